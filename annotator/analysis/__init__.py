@@ -1,0 +1,1 @@
+"""Facts about a program: what touches which memory, and where it should live."""

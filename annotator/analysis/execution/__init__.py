@@ -1,0 +1,1 @@
+"""Symbolic execution of the IR into a trace of memory events."""

@@ -1,0 +1,1 @@
+"""The data plan: which buffers stay on the device, and which copies remain."""

@@ -1,0 +1,1 @@
+"""Findings, byte edits, diffs and safe writing."""

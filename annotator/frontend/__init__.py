@@ -1,0 +1,1 @@
+"""From bytes to IR. The only package that imports libclang."""

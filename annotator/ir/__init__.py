@@ -1,0 +1,1 @@
+"""The typed, frozen program representation that every later stage reads."""

@@ -1,0 +1,1 @@
+"""Presentation of findings and of the data-reuse table."""

@@ -1,0 +1,1 @@
+"""Building programs, running them and counting their copies."""
