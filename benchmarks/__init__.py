@@ -1,0 +1,1 @@
+"""Measurements of `annotate` and of the programs that it rewrites."""
