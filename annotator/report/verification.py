@@ -98,7 +98,7 @@ def _describe_device(verification: Verification) -> str:
     if device.shares_memory:
         return f"{device} (memory shared with the host)"
     if device.kind == "cpu":
-        return f"{device} (own memory, host heap unreadable; times say little about a GPU)"
+        return f"{device} (unmapped host memory is unreadable; times say little about a GPU)"
     return f"{device} (counts are calls to the CUDA driver)"
 
 

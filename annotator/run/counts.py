@@ -19,7 +19,7 @@ class Counts:
     bytes_to_device: int
     bytes_to_host: int
     stray_accesses: int
-    """Times that a kernel was caught using the host's heap."""
+    """Times that a kernel was caught using host memory."""
 
     @property
     def bytes_moved(self) -> int:

@@ -46,7 +46,7 @@ class Device:
     compiler: Compiler
     flags: tuple[str, ...]
     monitor: Path | None = None
-    """The library that counts copies; on the CPU device it also guards the heap."""
+    """The library that counts copies; on the CPU device it also hides host memory from kernels."""
     shares_memory: bool = False
     """Kernels can use the host's arrays, so a run says nothing about a mapping."""
     build_environment: Mapping[str, str] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Device:
         if self.kind == "gpu":
             return environment | {"LD_AUDIT": prepend_path("LD_AUDIT", self.monitor)}
         if self.shares_memory:
-            environment["ANNOTATE_SHARED_HEAP"] = "1"
+            environment["ANNOTATE_SHARED_MEMORY"] = "1"
         return environment | {
             "LD_PRELOAD": prepend_path("LD_PRELOAD", self.monitor),
             "OMP_TOOL": "enabled",

@@ -91,7 +91,8 @@ def check_probe(device: Device, probe: Path) -> None:
     """Raise unless the probe's kernel runs on `device`, and the monitor sees it there."""
     run = Program(probe, device).run()
     if run.failure or run.status:
-        raise AnnotateError(f"a test program {run.failure or f'failed: {run.stderr.strip()}'}")
+        said = f": {_headline(run.stderr)}" if run.stderr.strip() else ""
+        raise AnnotateError(f"a test program {run.failure or 'failed'}{said}")
     if device.kind == "host":
         return
     if (place := run.stdout.strip()) != "separate memory":
@@ -110,7 +111,7 @@ def _describer(kind: DeviceKind) -> Callable[[Compiler, Path], Device]:
 
 
 def _cpu_device(compiler: Compiler, folder: Path) -> Device:
-    monitor = _build_monitor(compiler, folder, "guard.c", "heap.c")
+    monitor = _build_monitor(compiler, folder, "guard.c", "heap.c", "pointers.c")
     return Device("cpu", _TITLES["cpu"], compiler, compiler.cpu_device_flags(), monitor)
 
 
@@ -138,5 +139,5 @@ def _template(name: str) -> Path:
 
 
 def _headline(log: str) -> str:
-    lines = log.splitlines()
+    lines = log.strip().splitlines()
     return next((line for line in lines if "error" in line.lower()), lines[0])

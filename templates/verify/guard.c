@@ -2,7 +2,7 @@
  *
  * While a kernel runs the program's heap is unreadable, so a kernel that follows
  * an unmapped host pointer crashes instead of passing by luck. Fresh device
- * memory holds garbage. Built with heap.c and loaded with LD_PRELOAD. */
+ * memory holds garbage. Built with heap.c and pointers.c, and loaded with LD_PRELOAD. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <omp-tools.h>
@@ -12,14 +12,14 @@
 #include <time.h>
 
 #include "counts.h"
-#include "heap.h"
+#include "guard.h"
 
 /* Read as an integer, a float or a double, this is far from zero and is no NaN. */
 enum { GARBAGE = 0xfe };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int running_kernels;
-static bool hide_heap;
+bool hides_host_memory;
 
 /* Whether this thread now works for a kernel. Initial-exec, as a signal handler reads it. */
 static _Thread_local bool in_kernel __attribute__((tls_model("initial-exec")));
@@ -33,7 +33,7 @@ static void on_fault(int number, siginfo_t *fault, void *context) {
     errno = saved;
     return;
   }
-  if (hidden) count(STRAY_ACCESSES, 1);
+  if (in_kernel && (hidden || spoilt_pointer_in_use())) count(STRAY_ACCESSES, 1);
   signal(number, SIG_DFL);
   raise(number);
 }
@@ -42,7 +42,7 @@ static void on_kernel(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_
                       unsigned teams) {
   in_kernel = endpoint == ompt_scope_begin;
   if (in_kernel) count(KERNELS, 1);
-  if (!hide_heap) return;
+  if (!hides_host_memory) return;
   pthread_mutex_lock(&lock);
   running_kernels += in_kernel ? 1 : -1;
   heap_set_readable(running_kernels == 0);
@@ -91,7 +91,7 @@ static void on_data(ompt_scope_endpoint_t endpoint, ompt_data_t *task, ompt_data
 
 static int start(ompt_function_lookup_t lookup, int device, ompt_data_t *tool) {
   open_counters();
-  hide_heap = !getenv("ANNOTATE_SHARED_HEAP");
+  hides_host_memory = !getenv("ANNOTATE_SHARED_MEMORY");
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
 
   ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");

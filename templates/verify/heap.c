@@ -2,7 +2,7 @@
  * hides them all, however many there are. Libraries, the OpenMP runtime and the
  * kernels among them, keep the C library's heap. Loaded with LD_PRELOAD. */
 #define _GNU_SOURCE
-#include "heap.h"
+#include "guard.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -35,7 +35,7 @@ static uintptr_t code_start = UINTPTR_MAX, code_end;
 
 #define CALLED_BY_PROGRAM() in_executable((uintptr_t)__builtin_return_address(0))
 
-static bool in_executable(uintptr_t address) { return code_start <= address && address < code_end; }
+bool in_executable(uintptr_t address) { return code_start <= address && address < code_end; }
 
 bool heap_contains(const void *address) { return (uintptr_t)address - (uintptr_t)arena < capacity; }
 

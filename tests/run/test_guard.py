@@ -39,6 +39,10 @@ int main(int argc, char **argv) {
   if (IS("aligned_alloc")) p = aligned_alloc(64, 64);
   if (IS("posix_memalign")) posix_memalign((void **)&p, 64, 4);
   if (IS("many")) for (int i = 0; i < 200000; i++) p = malloc(4);
+  static int global[4];
+  int local[4] = {0};
+  if (IS("global")) p = global;
+  if (IS("stack")) p = local;
   if (p) {
     #pragma omp target map(from: seen)
     seen = *p;
@@ -49,6 +53,17 @@ int main(int argc, char **argv) {
     #pragma omp parallel
     if (omp_get_team_num() == 1 && omp_get_thread_num() == atoi(argv[2])) *p = 1;
   }
+  if (IS("mapped pointers")) {
+    int *start = global, *last = global + 3, *alias = local + 1, *unused = &argc;
+    #pragma omp target data map(tofrom: global)
+    #pragma omp target map(tofrom: local)
+    {
+      for (int *at = start; at <= last; at++) *at = 1;
+      *alias = local[0] + (unused ? 2 : 0);
+    }
+    printf("%d %d\n", global[3], local[1]);
+  }
+  if (IS("child")) return system("echo from a shell");
   if (IS("garbage")) {
     p = calloc(100, 4);
     #pragma omp target map(alloc: p[0:100]) map(from: seen)
@@ -130,6 +145,19 @@ def program(tmp_path_factory):
 )
 def test_a_kernel_cannot_read_the_heap(program, allocation):
     assert "not mapped" in program.run([allocation]).failure
+
+
+@pytest.mark.parametrize("place", ["global", "stack"])
+def test_a_kernel_cannot_follow_a_pointer_to_an_unmapped_array(program, place):
+    assert "not mapped" in program.run([place]).failure
+
+
+def test_pointers_that_a_gpu_would_accept(program):
+    assert program.run(["mapped pointers"]).stdout == "1 2\n"
+
+
+def test_a_program_can_start_another(program):
+    assert program.run(["child"]).stdout == "from a shell\n"
 
 
 @pytest.mark.parametrize("thread", ["0", "2"])
