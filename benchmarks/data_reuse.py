@@ -30,7 +30,7 @@ VARIANTS = ("original", "annotate", "reference")
 ARGUMENTS = {
     "laplace": ("2048", "200"),
     "lud": ("1024",),
-    "three_matrices": ("4096",),
+    "three_matrices": ("3072",),
     "bfs": ("8000000",),
     "needleman_wunsch": ("1024",),
 }
