@@ -21,7 +21,10 @@ CXX_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".C"})
 HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"})
 
 _LOG_LINES = 20
-_RUNTIME_ERROR = re.compile(r"^(?:libgomp: |.*omptarget (?:fatal )?error).*", re.MULTILINE)
+_RUNTIME_ERROR = re.compile(
+    r"^(?:libgomp: |.*(?:omptarget|PluginInterface.?) (?:fatal )?error(?!: Consult|: Source)).*",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 class BuildError(AnnotateError):

@@ -25,7 +25,7 @@ from annotator.run.trials import Runner, Trial, Trials
 from annotator.run.workspace import Allowance, Workspace, locate
 
 _NO_COPIES = Allowance(0, 0)
-_BUILD_COPIES = Allowance(entries=50_000, size=2 << 30)
+_BUILD_COPIES = Allowance(entries=50_000, size=2 << 30, hidden_folders=True)
 _UNIFIED_MEMORY = re.compile(rb"^\s*#\s*pragma\s+omp\s+requires\b.*unified_shared_memory", re.M)
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _INCLUDE_FLAGS = ("-I", "-iquote", "-isystem", "-idirafter", "-include")
+_NEVER_COPIED = frozenset({".git", ".hg", ".svn", ".tox", ".venv"})
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,20 @@ class Allowance:
 
     entries: int
     size: int
+    hidden_folders: bool = False
+    """A build writes to some, such as automake's `.deps`."""
 
 
 def locate(path: Path) -> Path:
     """The absolute path of a file, through no linked folder; the file itself may be a link."""
     return path.absolute().parent.resolve() / path.name
+
+
+def _is_folder_to_copy(path: Path, allowance: Allowance) -> bool:
+    # Stopping at mount points keeps a run from `/` out of /proc and /sys.
+    if not path.is_dir() or path.is_symlink() or path.is_mount() or path.name in _NEVER_COPIED:
+        return False
+    return allowance.hidden_folders or not path.name.startswith(".")
 
 
 class Workspace:
@@ -51,7 +61,7 @@ class Workspace:
 
     @property
     def is_complete_copy(self) -> bool:
-        """Whether the allowance covered the whole current folder, hidden folders aside."""
+        """Whether the allowance was enough for all that was to be copied."""
         return not self._linked
 
     def path(self, outside: Path) -> Path:
@@ -120,7 +130,7 @@ class Workspace:
             elif path.is_file():
                 size -= path.stat().st_size
                 self._copy(path)
-            elif path.is_dir() and not path.is_symlink() and not path.name.startswith("."):
+            elif _is_folder_to_copy(path, allowance):
                 self._open(path)
                 queue.extend(self._entries(path))
 

@@ -160,7 +160,8 @@ def test_headers_and_linked_sources(write):
 def test_make_rebuilds_both_sides_in_a_copy(write):
     main = write("main.c", program(LOSING_REGION))
     original = write("../old.c", program())
-    write("Makefile", "app: main.c\n\t$(CC) $(CFLAGS) main.c -o app\n")
+    write("Makefile", "app: main.c\n\t$(CC) $(CFLAGS) main.c -o app >.deps/log\n")
+    write(".deps/log", "an earlier log")
     write("app", "an earlier build")
     files = snapshot()
     command = 'make CC={cc} CFLAGS="{flags}" && cp app {output}'
