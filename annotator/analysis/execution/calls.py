@@ -1,0 +1,257 @@
+"""Calls: expanded where the body is visible, by table for libraries, and else at their worst."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from ...ir import expressions as e
+from ...ir import types as t
+from ...ir.polynomial import Poly
+from ...ir.source import Span
+from ...ir.statements import Function
+from ..library import Effect, Signature
+from ..memory import NULL, NULL_BUFFER, Base, Merge, Origin, Pointer, reachable
+from ..program import is_standard
+from ..trace import Frame, Release, Unknown
+from .evaluator import Evaluator
+from .machine import Machine, Place, pointers_in
+from .state import ELEMENT, VARIABLE, Aggregate, Value
+from .store import UNSEEN
+from .symbols import assume_size
+
+_LARGEST_HOST_FUNCTION = 5_000
+_LARGEST_PURE_FUNCTION = 40
+_LONGEST_TRACE = 400_000
+
+
+class Calls:
+    def __init__(
+        self, machine: Machine, evaluator: Evaluator, run: Callable[[Frame, Sequence[Value]], Value]
+    ) -> None:
+        self._machine = machine
+        self._evaluator = evaluator
+        self._run = run
+        self.unexpanded: set[Function] = set()
+        """Functions that were called without their bodies being followed."""
+
+    def call(self, call: e.Call) -> Value:
+        machine, callee = self._machine, call.callee
+        arguments = [self._evaluator.value(argument) for argument in call.arguments]
+        given = [pointer for value in arguments for pointer in pointers_in(value)]
+        if not isinstance(callee, e.FunctionRef):
+            given += pointers_in(self._evaluator.value(callee))
+            return self._unseen(call, given, "a call through a pointer", "")
+        body = machine.program.body_of(callee, machine.frame.function)
+        if body is not None:
+            return self._visible(call, body, arguments, given)
+        signature = machine.program.library.find(callee.name, callee.system)
+        if signature is not None:
+            return self._library(call, callee.name, signature, arguments)
+        if is_standard(callee) and not any(map(self._may_run_code, call.arguments)):
+            writes = not all(_is_read_only(argument.type) for argument in call.arguments)
+            return self._bounded(call, given, f"`{callee.name}`", writes, only_accesses=not writes)
+        return self._unseen(call, given, f"`{callee.name}`", callee.name)
+
+    @staticmethod
+    def _may_run_code(argument: e.Expr) -> bool:
+        inner = argument.operand if isinstance(argument, e.Unary | e.Cast) else argument
+        if isinstance(inner.type, t.RecordType):
+            key = inner.type.record.key
+            return not key.startswith(("std::", "__gnu_cxx::")) or "function" in key or "lambda" in key
+        return isinstance(inner, e.FunctionRef) or "(" in inner.type.name
+
+    def _visible(self, call: e.Call, body: Function, arguments: list[Value], given: list[Pointer]) -> Value:
+        machine = self._machine
+        summary = machine.program.summary(body)
+        isolated = not (given or summary.globals or summary.calls_unseen or summary.offloads)
+        if isolated and summary.only_accesses and not t.holds_pointers(call.type) and summary.size > _LARGEST_PURE_FUNCTION:
+            return None
+        active = any(frame.function is body for frame in machine.frame.chain())
+        too_large = machine.symbols.time > _LONGEST_TRACE or (
+            not summary.offloads and summary.size > _LARGEST_HOST_FUNCTION
+        )
+        if active or too_large or body.unmodelled or body.replaceable or len(arguments) < len(body.parameters):
+            return self._summarised(call, given, [body], f"`{body.name}`", unbounded=False)
+        if call not in machine.frame.callees:
+            machine.frame.callees[call] = Frame(body, machine.frame, call)
+        for extra in arguments[len(body.parameters) :]:  # only `va_arg` can reach these
+            for pointer in pointers_in(extra):
+                machine.store.escape([pointer.base])
+                machine.touch_anywhere(pointer.base, call.span, write=True)
+        return self._run(machine.frame.callees[call], arguments)
+
+    def opaque(self, opaque: e.Opaque) -> Value:
+        machine, reach = self._machine, opaque.reach
+        given: list[Pointer] = []
+        for variable in reach.variables:
+            place = self._evaluator.place(e.Ref(variable.type, variable))
+            if variable in reach.assigned or not t.is_scalar(variable.type):
+                for buffer in place.pointer.base.targets:
+                    buffer.addressed = True
+                given.append(place.pointer)
+            else:
+                given += pointers_in(machine.fetch(place))
+        bodies, unbounded, plain = [], reach.unbounded, True
+        for callee in reach.callees:
+            body = machine.program.body_of(callee, machine.frame.function)
+            signature = machine.program.library.find(callee.name, callee.system)
+            bodies += [body] if body else []
+            unbounded |= not (body or signature)
+            plain &= bool(body or (signature and signature.only_accesses))
+        return self._summarised(opaque, given, bodies, reach.description, unbounded, plain)
+
+    def _summarised(
+        self, expr: e.Expr, given: list[Pointer], bodies: list[Function], cause: str, unbounded: bool, plain: bool = True
+    ) -> Value:
+        program = self._machine.program
+        for body in bodies:
+            summary = program.summary(body)
+            self.unexpanded.update(program.closure(body))
+            unbounded |= summary.calls_unseen or summary.offloads
+            plain &= summary.only_accesses
+            given = given + [Pointer(self._machine.buffer_of(v)) for v in summary.globals.values()]
+        if unbounded:
+            return self._unseen(expr, given, cause, None)
+        return self._bounded(expr, given, cause, writes=True, only_accesses=plain)
+
+    def _bounded(self, expr: e.Expr, given: list[Pointer], cause: str, writes: bool, only_accesses: bool) -> Value:
+        """Code that touches nothing but what `given` leads to."""
+        machine = self._machine
+        reach = reachable(pointer.base for pointer in given)
+        holders = [b for b in reach if b.element is None or t.holds_pointers(b.element)]
+        results = [Pointer(buffer, None) for buffer in reach]
+        if any(buffer.foreign or buffer.escaped is not None for buffer in holders):
+            results.append(machine.store.foreign(None))
+        if not only_accesses and not machine.on_device:
+            where = frozenset(target for result in results for target in result.base.targets)
+            machine.emit(Unknown(machine.symbols.tick(), where, False, cause, expr.span))
+        vias = {pointer.base: pointer.via for pointer in given}
+        for result in results:
+            machine.touch_anywhere(result.base, expr.span, write=writes, via=vias.get(result.base))
+        if t.holds_pointers(expr.type) or (writes and holders):
+            results.append(Pointer(machine.allocate(expr, expr.span, None, Origin.HEAP), None))
+        for holder in holders if writes else ():
+            machine.store.keep(holder, results)
+        if isinstance(expr.type, t.PointerType):
+            return Pointer(Merge(machine.symbols.tick(), results))
+        return Aggregate(pointers=tuple(results)) if t.holds_pointers(expr.type) else None
+
+    def _unseen(self, expr: e.Expr, given: list[Pointer], cause: str, callee: str | None) -> Value:
+        machine = self._machine
+        if machine.on_device:
+            return self._bounded(expr, given, cause, writes=True, only_accesses=True)
+        machine.store.escape(pointer.base for pointer in given)
+        may_jump = machine.program.unit_of[machine.frame.function].catches
+        time = machine.symbols.tick()
+        machine.emit(Unknown(time, frozenset(), True, cause, expr.span, None if may_jump else callee, may_jump))
+        machine.state.advance([UNSEEN], time)
+        return machine.store.foreign(expr.type, span=expr.span) if isinstance(expr.type, t.PointerType) else None
+
+    def _library(self, call: e.Call, name: str, signature: Signature, arguments: list[Value]) -> Value:
+        def length(effect: Effect) -> Poly | None:
+            factors = [arguments[index] if index < len(arguments) else None for index in effect.length]
+            known = [factor for factor in factors if isinstance(factor, Poly)]
+            return reduce(Poly.__mul__, known) if known and len(known) == len(factors) else None
+
+        pointers = [(i, value) for i, value in enumerate(arguments) if isinstance(value, Pointer)]
+        # Reads come first, as `memmove` may overwrite its own source.
+        for index, pointer in sorted(pointers, key=lambda p: signature.effect_on(p[0]).action != "read"):
+            effect = signature.effect_on(index)
+            target = t.pointee(e.without_casts(call.arguments[index]).type)
+            self._apply(effect.action, pointer, length(effect), target, call, name)
+            if effect.action in ("copy", "write") and (target is None or target.size == 1 or t.holds_pointers(target)):
+                for _, source in pointers:
+                    inner = [entry for buffer in source.base.targets for entry in buffer.stored]
+                    unseen = any(buffer.foreign for buffer in source.base.targets) and source is not pointer and target is not None and t.holds_pointers(target)
+                    self._machine.store.keep(pointer.base, inner + [self._machine.store.foreign(None)] * unseen)
+        if signature.effect_on(0).action == "swap" and len(pointers) == 2:
+            self._swap(call, pointers[0][1], pointers[1][1])
+        return self._result(call, name, signature, arguments, length(signature.result))
+
+    def _apply(
+        self, action: str, pointer: Pointer, size: Poly | None, target: t.Type | None, call: e.Call, name: str
+    ) -> None:
+        machine, span = self._machine, call.span
+        if action in ("read", "write", "async"):
+            machine.access(pointer, size, span, write=False, certain=action == "read")
+        if action in ("write", "fill", "copy", "async"):
+            machine.access(pointer, size, span, write=True, certain=action in ("fill", "copy"))
+            numbers = t.innermost(target) if target else None
+            typed = isinstance(numbers, t.ScalarType) and isinstance(pointer.via, e.Expr)
+            machine.store.disturb(machine.state, pointer.base, ELEMENT, numbers if typed else None)
+        if action == "async":
+            machine.pin(pointer.base, f"is used asynchronously by `{name}`", span)
+        elif action == "free":
+            self._release(pointer.base, span, reads=name == "realloc")
+        elif action == "new":
+            fresh = self._allocate(call, size, blank=True)
+            self._evaluator.write(Place(pointer, t.pointer_to(t.VOID)), fresh, call)
+
+    def _release(self, base: Base, span: Span, reads: bool) -> None:
+        machine = self._machine
+        if reads:
+            machine.touch_anywhere(base, span, write=False)
+        machine.emit(Release(machine.symbols.tick(), base, span))
+        for buffer in base.targets - {NULL_BUFFER}:
+            buffer.released = buffer.released or machine.symbols.time
+
+    def _allocate(self, call: e.Call, size: Poly | None, blank: bool) -> Pointer:
+        if size is not None:
+            assume_size(size, any_sum=True)
+        buffer = self._machine.allocate(call, call.span, size, Origin.HEAP)
+        buffer.blank = blank
+        return Pointer(buffer)
+
+    def _swap(self, call: e.Call, first: Pointer, second: Pointer) -> None:
+        type_ = t.pointee(call.arguments[0].type) or t.VOID
+        places = [Place(pointer, type_) for pointer in (first, second)]
+        values = [self._machine.fetch(place) for place in places]
+        for pointer in (first, second):
+            self._machine.access(pointer, self._evaluator.size_of(type_), call.span, write=False)
+        for place, value in zip(places, reversed(values), strict=True):
+            self._evaluator.write(place, value, call)
+
+    def _result(
+        self, call: e.Call, name: str, signature: Signature, arguments: list[Value], size: Poly | None
+    ) -> Value:
+        machine, action = self._machine, signature.result.action
+        if action in ("new", "zeroed"):
+            fresh = self._allocate(call, size, blank=action == "new")
+            for old in pointers_in(arguments[0]) if signature.effect_on(0).action == "free" else ():
+                machine.store.keep(fresh.base, [p for b in old.base.targets for p in b.stored])
+            return fresh
+        if action == "never":
+            machine.leap(None)
+        elif action == "barrier":
+            machine.emit(Unknown(machine.symbols.tick(), frozenset(), True, f"`{name}`", call.span, None, True))
+        elif action == "device":
+            return Pointer(machine.allocate(call, call.span, None, Origin.DEVICE))
+        elif action == "same":
+            return arguments[0]
+        elif action in ("min", "max") and len(arguments) == 2:
+            return self._extreme(call, action, arguments)
+        elif action.isdigit() and int(action) <= len(arguments):
+            return next((pointer.moved(None) for pointer in pointers_in(arguments[int(action) - 1])), NULL)
+        if isinstance(call.type, t.PointerType) and action == "own":
+            return Pointer(machine.allocate(call, call.span, None, Origin.DEVICE), None)
+        return Aggregate() if isinstance(call.type, t.RecordType) else None
+
+    def _extreme(self, call: e.Call, operator: str, arguments: list[Value]) -> Value:
+        """`std::min` and `std::max` take and return references."""
+        machine, type_ = self._machine, t.pointee(call.type) or t.VOID
+        pointers = [pointer for argument in arguments for pointer in pointers_in(argument)]
+        values = [machine.fetch(Place(pointer, type_)) for pointer in pointers]
+        numbers = [value for value in values if isinstance(value, Poly)]
+        if len(numbers) != 2 or not t.is_integer(type_):
+            return Pointer(Merge(machine.symbols.tick(), pointers))
+        result = Pointer(machine.allocate(call, call.span, None, Origin.VARIABLE))
+        machine.put(Place(result, type_, VARIABLE), machine.symbols.operation(operator, *numbers))
+        return result
+
+
+def _is_read_only(type_: t.Type) -> bool:
+    target = t.pointee(type_)
+    if target is None:
+        return not t.holds_pointers(type_)
+    return t.innermost(target).const

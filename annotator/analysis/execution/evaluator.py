@@ -1,0 +1,408 @@
+"""Evaluates expressions to symbolic values, and records the memory that they touch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from ...ir import expressions as e
+from ...ir import types as t
+from ...ir.arithmetic import COMPARISONS
+from ...ir.polynomial import ONE, ZERO, Poly
+from ...ir.walk import has_effects
+from ..memory import NULL, NULL_BUFFER, Buffer, Origin, Pointer
+from ..prover import TRUTH_OPERATORS, implied_by, nonnegative
+from ..sections import Section
+from ..trace import Branch
+from .machine import Machine, Place, pointers_in
+from .odds import likelihood
+from .state import ANYTHING, ELEMENT, VARIABLE, Aggregate, Cell, State, Value
+
+T = TypeVar("T")
+
+
+class Evaluator:
+    def __init__(self, machine: Machine, delegate: Callable[[e.Expr], Value]) -> None:
+        """`delegate` runs calls, statement expressions and opaque code."""
+        self._machine = machine
+        self._symbols = machine.symbols
+        self._delegate = delegate
+        self.kernel_start = 0
+
+    def value(self, expr: e.Expr) -> Value:
+        match expr:
+            case e.Ref() | e.Index() | e.Member() | e.Unary(operator="*"):
+                return self._read(self.place(expr), expr)
+            case e.Literal(value=int(number)):
+                return Poly.of(number)
+            case e.Literal(value=None) | e.FunctionRef():
+                return NULL
+            case e.Literal():
+                return self._symbols.floating(expr)
+            case e.Constant():
+                meaning = self.integer(expr.definition) if expr.definition else None
+                return self._symbols.constant(expr, meaning)
+            case e.Cast():
+                return self._cast(expr)
+            case e.Binary():
+                return self._binary(expr)
+            case e.Unary():
+                return self._unary(expr)
+            case e.Assign():
+                return self._assign(expr)
+            case e.Choice():
+                return self._choice(expr)
+            case e.SizeOf():
+                return self.size_of(expr.of)
+            case e.Initializer():
+                aggregate = self._initializer(expr)
+                is_array = isinstance(expr.type, t.ArrayType) and expr.literal
+                return self._temporary(expr, aggregate).pointer if is_array else aggregate
+        return self._delegate(expr)
+
+    def integer(self, expr: e.Expr) -> Poly:
+        value = self.value(expr)
+        return value if isinstance(value, Poly) else self._symbols.fresh(expr.type)
+
+    def pointer(self, expr: e.Expr) -> Pointer:
+        return self._as_pointer(self.value(expr), expr.type)
+
+    def _as_pointer(self, value: Value, type_: t.Type) -> Pointer:
+        if isinstance(value, Pointer):
+            return value
+        is_null = isinstance(value, Poly) and value.constant == 0
+        return NULL if is_null else self._machine.store.foreign(type_)
+
+    def truth(self, expr: e.Expr) -> Poly:
+        value = self.value(expr)
+        if isinstance(value, Pointer):
+            at_start = value.offset == ZERO and not isinstance(expr, e.Literal | e.FunctionRef)
+            return self._symbols.nonnull(value.base) if at_start else self._symbols.fresh()
+        if not isinstance(value, Poly) or t.is_floating(expr.type):
+            return self._symbols.fresh()
+        return value
+
+    def size_of(self, type_: t.Type) -> Poly | None:
+        if not isinstance(type_, t.ArrayType):
+            return None if type_.size is None else Poly.of(type_.size)
+        element, length = self.size_of(type_.element), self.length_of(type_)
+        return None if element is None or length is None else element * length
+
+    def length_of(self, array: t.ArrayType) -> Poly | None:
+        machine, length = self._machine, array.length
+        if length is None:
+            return None
+        if (machine.frame, length) in machine.lengths:
+            return machine.lengths[machine.frame, length]
+        if has_effects(length):
+            return None
+        with machine.unobserved(machine.state, machine.frame):
+            return self.integer(length)
+
+    def fix_lengths(self, type_: t.Type | None) -> None:
+        """Evaluates a declaration's array lengths, which later assignments do not change."""
+        while type_ is not None:
+            if isinstance(type_, t.ArrayType) and type_.length is not None:
+                key = self._machine.frame, type_.length
+                if not type_.name or key not in self._machine.lengths:
+                    self._machine.lengths[key] = self.integer(type_.length)
+            type_ = t.pointee(type_)
+
+    def place(self, expr: e.Expr) -> Place:
+        match expr:
+            case e.Ref():
+                buffer = self._machine.buffer_of(expr.variable)
+                if buffer.size is None and buffer.born == 0:
+                    buffer.size = self.size_of(expr.type)
+                return Place(Pointer(buffer), expr.type, VARIABLE)
+            case e.Index():
+                return self._element(expr.base, expr.index, expr.type)
+            case e.Unary(operator="*"):
+                return self._element(expr.operand, None, expr.type)
+            case e.Member():
+                owner_type = t.pointee(expr.base.type) if expr.arrow else None
+                owner = self._element(expr.base, None, owner_type) if owner_type else self.place(expr.base)
+                pointer = owner.pointer.moved(Poly.of(expr.field.offset))
+                irregular = isinstance(owner.type, t.RecordType) and owner.type.record.irregular
+                if expr.field.bits is not None or irregular:
+                    if expr.field.bits is not None:
+                        pointer = pointer.moved(None)
+                    return Place(pointer, expr.type, ANYTHING, owner.element)
+                return Place(pointer, expr.type, expr.field.name, owner.element)
+            case e.Choice() if not t.is_scalar(expr.type) and not isinstance(expr.type, t.RecordType):
+                return Place(self.pointer(expr), expr.type)
+        return self._temporary(expr, self.value(expr))
+
+    def _element(self, base: e.Expr, index: e.Expr | None, type_: t.Type) -> Place:
+        element = None
+        if isinstance(base.type, t.ArrayType) and not isinstance(base, e.Literal | e.Initializer):
+            array = self.place(base)
+            pointer, element = self._decayed(array, base), array.element
+        else:
+            pointer = self.pointer(base)
+        size = self.size_of(type_)
+        if index is not None:
+            steps = self.integer(index)
+            pointer = pointer.moved(None if size is None else steps * size)
+        if element is None and pointer.offset is not None and size is not None:
+            element = Section(pointer.offset, size)
+        varies = pointer.offset is None or pointer.offset.constant is None
+        return Place(pointer, type_, ELEMENT if varies or isinstance(base.type, t.ArrayType) else ANYTHING, element)
+
+    @staticmethod
+    def _decayed(array: Place, expr: e.Expr) -> Pointer:
+        return array.pointer._replace(via=array.pointer.via or expr)
+
+    def _temporary(self, expr: e.Expr, value: Value) -> Place:
+        buffer = self._machine.allocate(expr, expr.span, self.size_of(expr.type), Origin.VARIABLE)
+        buffer.variable = buffer.variable or e.Variable("", expr.type, e.Storage.AUTOMATIC, expr.span)
+        place = Place(Pointer(buffer), expr.type, VARIABLE)
+        self.write(place, value, expr)
+        return place
+
+    def _read(self, place: Place, expr: e.Expr) -> Value:
+        if isinstance(place.type, t.ArrayType):
+            return self._decayed(place, expr)
+        self._record(place, expr, write=False)
+        value = self._machine.fetch(place)
+        if not isinstance(value, Pointer):
+            return value
+        # Inside a kernel, a pointer keeps the name by which the kernel received it.
+        inner = self._machine.on_device and place.pointer.base.born > self.kernel_start
+        return value if inner and value.via else value._replace(via=expr)
+
+    def _record(self, place: Place, expr: e.Expr, write: bool) -> None:
+        if place.tag == VARIABLE and t.is_scalar(place.type):
+            return
+        machine, pointer = self._machine, place.pointer
+        if place.type.volatile:
+            machine.pin(pointer.base, "is volatile", expr.span)
+        size = self.size_of(place.type)
+        machine.access(pointer, size, expr.span, write=write, element=place.element)
+
+    def write(self, place: Place, value: Value, expr: e.Expr) -> None:
+        self._record(place, expr, write=True)
+        self._machine.put(place, value)
+
+    def _cast(self, expr: e.Cast) -> Value:
+        source, target = expr.operand.type, expr.type
+        if isinstance(target, t.ScalarType) and target.kind is t.Arithmetic.BOOL:
+            return self._normalised(self.truth(expr.operand))
+        value = self.value(expr.operand)
+        if isinstance(target, t.PointerType):
+            pointer = self._as_pointer(value, target)
+            if isinstance(pointer.base, Buffer) and pointer.base.foreign and pointer.via:
+                pointer.base.element = None  # the type that it came with no longer tells
+            return pointer.moved(None) if expr.implicit and not t.is_integer(source) else pointer
+        if isinstance(value, Pointer) and t.is_integer(target):
+            self._machine.store.escape([value.base])
+        if not isinstance(value, Poly) or not isinstance(target, t.ScalarType):
+            return value if isinstance(value, Aggregate) else None
+        if t.is_floating(target):
+            widens = t.is_floating(source) and (source.size or 0) <= (target.size or 0)
+            return value if widens or value.literal is not None else None
+        narrows = (target.size or 0) < min(4, source.size or 8)
+        if not t.is_integer(source) or (narrows and value.constant is None):
+            return self._symbols.fresh(target)
+        return self._symbols.tamed(value, target)
+
+    def _normalised(self, truth: Poly) -> Poly:
+        symbol = truth.canonical().symbol
+        is_truth = symbol is not None and symbol.operator in TRUTH_OPERATORS
+        return truth if is_truth else self._symbols.operation("!=", truth, ZERO)
+
+    def _unary(self, expr: e.Unary) -> Value:
+        operator = expr.operator
+        if operator == "&":
+            if isinstance(expr.operand, e.FunctionRef):
+                return NULL
+            pointer = self.place(expr.operand).pointer
+            if isinstance(pointer.base, Buffer) and not pointer.base.addressed:
+                pointer.base.addressed = True
+                self._machine.store.growth += t.is_scalar(expr.operand.type) and pointer.offset == ZERO
+            return pointer
+        if operator == "!":
+            return self._symbols.operation("!", self.truth(expr.operand))
+        if operator in ("++", "--"):
+            place = self.place(expr.operand)
+            old = self._read(place, expr.operand)
+            self.write(place, self._combine(operator[0], old, ONE, expr.type, expr.type), expr)
+            return old if expr.postfix else self._machine.fetch(place)
+        if operator.startswith("__"):  # one part of a complex number, which may be assigned to
+            self._machine.touch_anywhere(self.place(expr.operand).pointer.base, expr.span, write=True)
+            return None
+        value = self.value(expr.operand)
+        if not isinstance(value, Poly) or not t.is_integer(expr.type):
+            return None
+        return self._symbols.tamed({"-": -value, "~": -value - 1}.get(operator, value), expr.type)
+
+    def _assign(self, expr: e.Assign) -> Value:
+        value = self.value(expr.value)
+        place = self.place(expr.target)
+        if expr.operator != "=":
+            old = self._read(place, expr.target)
+            exact = not t.is_floating(expr.value.type)
+            value = self._combine(expr.operator[:-1], old, value, expr.type, expr.type) if exact else None
+        self.write(place, value, expr.target)
+        return value
+
+    def _binary(self, expr: e.Binary) -> Value:
+        operator = expr.operator
+        if operator == ",":
+            self.value(expr.left)
+            return self.value(expr.right)
+        if operator in ("&&", "||"):
+            first = self.truth(expr.left)
+            paths = [lambda: self.truth(expr.right), lambda: ZERO]
+            results = self.branch(first, paths if operator == "&&" else paths[::-1])
+            return self._symbols.operation(operator, first, results[operator == "||"][0])
+        left, right = self.value(expr.left), self.value(expr.right)
+        if operator in COMPARISONS:
+            return self._compare(expr, left, right)
+        if isinstance(right, Pointer) and not isinstance(left, Pointer):
+            return self._combine(operator, right, left, expr.right.type, expr.type)
+        return self._combine(operator, left, right, expr.left.type, expr.type)
+
+    def _compare(self, expr: e.Binary, left: Value, right: Value) -> Poly:
+        operator, type_ = expr.operator, expr.left.type
+        pointers = [side for side in (left, right) if isinstance(side, Pointer)]
+        real = [side for side in pointers if side.base is not NULL_BUFFER]
+        if len(real) == 1 and real[0].offset == ZERO and operator in ("==", "!="):
+            nonnull = self._symbols.nonnull(real[0].base)
+            return nonnull if operator == "!=" else self._symbols.operation("!", nonnull)
+        if not isinstance(left, Poly) or not isinstance(right, Poly):
+            return self._symbols.fresh()
+        if t.is_floating(type_) or t.is_floating(expr.right.type):
+            return self._symbols.compare_floating(operator, left, right)
+        if self._may_wrap(type_, left, right):
+            return self._symbols.fresh()
+        return self._symbols.operation(operator, left, right)
+
+    def _may_wrap(self, type_: t.Type, *values: Poly) -> bool:
+        facts = self._machine.state.facts
+        return t.is_unsigned(type_) and not all(nonnegative(value, facts) for value in values)
+
+    def _combine(self, operator: str, left: Value, right: Value, source: t.Type, result: t.Type) -> Value:
+        if isinstance(left, Pointer):
+            size = self.size_of(t.pointee(source) or t.VOID)
+            if isinstance(right, Pointer):
+                gap = left.moved(-right.offset).offset if right.offset is not None else None
+                known = left.base is right.base and gap is not None and size is not None
+                return gap.exact_quotient(size) if known and gap and size else None
+            if size is None or not isinstance(right, Poly):
+                return left.moved(None)
+            return left.moved(right * size * (1 if operator == "+" else -1))
+        if not (isinstance(left, Poly) and isinstance(right, Poly) and t.is_integer(result)):
+            return None
+        if (result.size or 0) < 4:
+            return None
+        if operator == "<<" and right.literal is not None and 0 <= right.literal < 64:
+            operator, right = "*", Poly.of(1 << right.literal)
+        if operator in ("+", "-", "*"):
+            value = left * right if operator == "*" else left + (right if operator == "+" else -right)
+            return self._symbols.tamed(value, result)
+        if self._may_wrap(result, left, right):
+            return self._symbols.fresh(result)
+        if operator == "/" and right.literal and (exact := left.exact_quotient(right)) is not None:
+            return exact
+        return self._symbols.operation(operator, left, right)
+
+    def branch(
+        self, condition: Poly | None, paths: Sequence[Callable[[], T]], *, evenly: bool = True
+    ) -> list[tuple[T, State | None]]:
+        """Runs each path from the current state, then joins them. The first is the true one."""
+        machine = self._machine
+        start, reachable = machine.state, machine.reachable
+        results, recorded, time = [], [], self._symbols.tick()
+        for index, path in enumerate(paths):
+            if condition is None:
+                machine.state = start.fork(share=1 / len(paths) if evenly else 1)
+            else:
+                odds = likelihood(condition)
+                machine.state = start.fork(implied_by(condition, not index), 1 - odds if index else odds)
+            machine.reachable = reachable
+            with machine.recording() as items:
+                results.append((path(), machine.outcome()))
+            recorded.append(items)
+        if any(recorded):
+            machine.items.append(Branch(time, recorded, condition))
+        machine.state = start
+        machine.resume([outcome for _, outcome in results])
+        machine.state.weight = min(machine.state.weight, start.weight)
+        return results
+
+    def _choice(self, expr: e.Choice) -> Value:
+        test = self.truth(expr.test)
+        paths = [lambda: self.value(expr.then), lambda: self.value(expr.otherwise)]
+        (then, first), (otherwise, second) = self.branch(test, paths)
+        if isinstance(then, Poly) and isinstance(otherwise, Poly) and t.is_integer(expr.type):
+            return self._chosen_integer(test, then, otherwise)
+        state = self._machine.state
+        return self.merged([then, otherwise], expr.type, [first or state, second or state])
+
+    def _chosen_integer(self, test: Poly, then: Poly, otherwise: Poly) -> Poly:
+        symbol = test.canonical().symbol
+        if symbol is not None and symbol.operator in ("<", "<=", ">", ">="):
+            for pair, picks_less in (((then, otherwise), True), ((otherwise, then), False)):
+                if all(map(Poly.same, pair, symbol.operands)):
+                    smaller = picks_less == (symbol.operator[0] == "<")
+                    return self._symbols.operation("min" if smaller else "max", then, otherwise)
+        if otherwise.literal == 0:
+            return self._normalised(test) * then
+        return self._symbols.fresh()
+
+    def merged(self, values: Sequence[Value], type_: t.Type, states: Sequence[State]) -> Value:
+        store = self._machine.store
+        if len(values) == 1:
+            return values[0]
+        if isinstance(type_, t.RecordType):
+            return Aggregate(pointers=tuple(p for value in values for p in pointers_in(value)))
+        if t.pointee(type_) is not None:
+            return store.merge([self._as_pointer(value, type_) for value in values], type_, states)
+        scalars = [value if isinstance(value, Poly) else None for value in values]
+        return store.merge(scalars, type_, states)
+
+    def _initializer(self, expr: e.Initializer) -> Value:
+        values = [self.value(entry) for entry in expr.values]
+        if t.is_scalar(expr.type):
+            return values[0] if values else ZERO
+        parts: list[tuple[int, Cell]] = []
+        slots = _slots(expr)
+        if slots is None:
+            return Aggregate(pointers=tuple(p for value in values for p in pointers_in(value)))
+        loose: list[Pointer] = []
+        for slot, value in zip(slots, values, strict=True):
+            if isinstance(value, Aggregate):
+                parts += [(slot.offset + offset, cell) for offset, cell in value.parts]
+                loose += value.pointers
+            elif t.is_scalar(slot.type) and slot.bits is None and not t.is_floating(slot.type):
+                parts.append((slot.offset, Cell(value, slot.type, slot.name)))
+        return Aggregate(tuple(parts), tuple(loose))
+
+
+_LONGEST_TRACKED_LIST = 16
+
+
+def _slots(expr: e.Initializer) -> list[t.Field] | None:
+    """The member or element that each value initialises, if that is plain to see."""
+    type_ = expr.type
+    if isinstance(type_, t.ArrayType):
+        size = type_.element.size
+        if size is None or any(expr.designators) or len(expr.values) > _LONGEST_TRACKED_LIST:
+            return None
+        slots = [t.Field(ELEMENT, type_.element, size * index) for index in range(len(expr.values))]
+    elif isinstance(type_, t.RecordType) and not type_.record.irregular:
+        fields, slots, index = type_.record.fields, [], 0
+        for designator in expr.designators:
+            names = [f".{member.name}" for member in fields]
+            if designator:
+                index = names.index(designator) if designator in names else len(fields)
+            if index >= len(fields):
+                return None
+            slots.append(fields[index])
+            index += 1
+    else:
+        return None
+    pairs = zip(slots, expr.values, strict=True)
+    elided = any(not t.is_scalar(slot.type) and t.is_scalar(value.type) for slot, value in pairs)
+    return None if elided else slots

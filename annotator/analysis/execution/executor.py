@@ -1,0 +1,247 @@
+"""Executes a function symbolically, statement by statement, into its trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from ...ir import expressions as e
+from ...ir import statements as s
+from ...ir import types as t
+from ...ir.directives import Item
+from ...ir.walk import walk
+from ..memory import Base, Buffer, Pointer
+from ..program import Program
+from ..sections import Section
+from ..trace import Event, Frame, Label, Launch, Visit, events
+from .calls import Calls
+from .constructs import Constructs
+from .evaluator import Evaluator
+from .loops import Loops
+from .machine import Machine, Place, pointers_in
+from .state import VARIABLE, State, Value
+from .symbols import assume_size
+
+
+@dataclass
+class _Targets:
+    """Where the jumps of the running function lead."""
+
+    returns: Label = field(default_factory=Label)
+    breaks: list[Label] = field(default_factory=list)
+    continues: list[Label] = field(default_factory=list)
+    labels: dict[object, Label] = field(default_factory=dict)
+    results: dict[s.Jump, tuple[Value, State]] = field(default_factory=dict)
+
+    def label(self, key: object) -> Label:
+        return self.labels.setdefault(key, Label())
+
+
+class Execution:
+    """The trace of `root`, called with arguments about which nothing is known."""
+
+    def __init__(self, program: Program, root: s.Function) -> None:
+        self.root = root
+        self.machine = machine = Machine(program, root)
+        self.evaluator = Evaluator(machine, self._delegate)
+        self.calls = Calls(machine, self.evaluator, self._run_function)
+        self._loops = Loops(machine, self.evaluator)
+        self._constructs = Constructs(machine, self.evaluator, self.calls, self._execute)
+        self._targets = _Targets()
+        result = self._run_function(machine.frame, list(map(self._argument, root.parameters)))
+        machine.store.escape(pointer.base for pointer in pointers_in(result))
+        self.items: list[Event] = machine.items
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return list(events(self.items))
+
+    @cached_property
+    def launches(self) -> list[Launch]:
+        return [event for event in self.events if isinstance(event, Launch)]
+
+    def outlives(self, base: Base) -> bool:
+        """Whether anything can read it once the root has returned or the program has ended."""
+        if self.machine.whole_program and not self.machine.program.runs_code_at_exit(self.root):
+            return False
+        return any(buffer.foreign or buffer.escaped is not None for buffer in base.targets)
+
+    def value_at(self, expr: e.Expr, state: State, frame: Frame) -> Value:
+        with self.machine.unobserved(state, frame):
+            return self.evaluator.value(expr)
+
+    def locate_at(self, item: Item, state: State, frame: Frame) -> tuple[Base, Section | None]:
+        with self.machine.unobserved(state, frame):
+            return self._constructs.locate(item)
+
+    def _argument(self, parameter: e.Variable) -> Value:
+        if not isinstance(parameter.type, t.PointerType):
+            return None
+        pointer = self.machine.store.foreign(parameter.type, span=parameter.span)
+        assert isinstance(pointer.base, Buffer)
+        pointer.base.restrict = parameter.type.restrict
+        return pointer
+
+    def _run_function(self, frame: Frame, arguments: Sequence[Value]) -> Value:
+        machine = self.machine
+        caller, outer = machine.frame, self._targets
+        machine.frame, self._targets = frame, _Targets()
+        weight, start = machine.state.weight, machine.symbols.tick()
+        for parameter, value in zip(frame.function.parameters, arguments, strict=False):
+            self._come_into_scope(parameter)
+            self._initialize(parameter, value)
+        for hint in frame.function.hints:
+            self._constructs.hint(hint)
+        self._execute(frame.function.body)
+        machine.land(self._targets.returns)
+        results = list(self._targets.results.items())
+        locals_: set[Base] = {b for b in frame.variables.values() if b.born >= start}
+        machine.frame, self._targets = caller, outer
+        machine.state.forget(locals_)
+        machine.state.weight = weight
+        if not results or results[0][0].value is None:
+            return None
+        values, states = zip(*(outcome for _, outcome in results), strict=True)
+        return self.evaluator.merged(values, results[0][0].value.type, states)
+
+    def _initialize(self, variable: e.Variable, value: Value) -> None:
+        ref = e.Ref(variable.type, variable, span=variable.span)
+        self.evaluator.write(self.evaluator.place(ref), value, ref)
+
+    def _come_into_scope(self, variable: e.Variable) -> None:
+        self.evaluator.fix_lengths(variable.declared or variable.type)
+        size = self.evaluator.size_of(variable.type)
+        if size is not None and isinstance(variable.type, t.ArrayType):
+            assume_size(size, any_sum=True)
+        self.machine.bring_to_life(self.machine.buffer_of(variable), size)
+
+    def _delegate(self, expr: e.Expr) -> Value:
+        if isinstance(expr, e.Call):
+            return self.calls.call(expr)
+        if isinstance(expr, e.BlockExpr):
+            *first, last = expr.block.statements or (s.Evaluate(None),)
+            for statement in first:
+                self._execute(statement)
+            if isinstance(last, s.Evaluate) and last.expr is not None:
+                return self.evaluator.value(last.expr)
+            self._execute(last)
+            return None
+        assert isinstance(expr, e.Opaque)
+        value = self.calls.opaque(expr)
+        if expr.reach.jumps:
+            targets = self._targets
+            self._fan_out([targets.returns, *targets.breaks[-1:], *targets.continues[-1:]], True)
+        return value
+
+    def _fan_out(self, labels: list[Label], may_stay: bool) -> None:
+        paths = [partial(self.machine.leap, label) for label in labels]
+        self.evaluator.branch(None, [*paths, *[lambda: None] * may_stay])
+
+    def _execute(self, statement: s.Stmt) -> None:
+        machine = self.machine
+        if not machine.reachable and not any(isinstance(n, s.Labelled) for n in walk(statement)):
+            return
+        if isinstance(statement, s.Labelled):
+            is_case = statement.label in ("case", "default")
+            machine.land(self._targets.label(statement if is_case else statement.label))
+        visit = Visit(
+            machine.symbols.tick(), statement, machine.frame, machine.visit, machine.state.fork(), machine.on_device
+        )
+        machine.items.append(visit)
+        machine.visit = visit
+        with machine.recording() as visit.items:
+            self._dispatch(statement)
+        machine.visit = visit.parent
+        visit.end = machine.symbols.tick()
+        visit.after = machine.state.fork() if machine.reachable else None
+
+    def _dispatch(self, statement: s.Stmt) -> None:
+        evaluator = self.evaluator
+        match statement:
+            case s.Block():
+                for inner in statement.statements:
+                    self._execute(inner)
+            case s.Evaluate() if statement.expr is not None:
+                evaluator.value(statement.expr)
+            case s.Declare():
+                for declarator in statement.declarators:
+                    self._declare(*declarator)
+            case s.If():
+                paths = [partial(self._optional, path) for path in (statement.then, statement.otherwise)]
+                evaluator.branch(evaluator.truth(statement.test), paths)
+            case s.Variants():
+                paths = [partial(self._optional, branch) for branch in statement.branches]
+                evaluator.branch(None, paths, evenly=False)
+            case s.Loop():
+                self._loop(statement)
+            case s.Switch():
+                self._switch(statement)
+            case s.Labelled():
+                self._execute(statement.body)
+            case s.Jump():
+                self._jump(statement)
+            case s.Directed():
+                self._constructs.execute(statement)
+
+    def _optional(self, statement: s.Stmt | None) -> None:
+        if statement is not None:
+            self._execute(statement)
+
+    def _declare(self, variable: e.Variable, initial: e.Expr | None) -> None:
+        if variable.key:  # a static local is initialised before the program starts
+            self.machine.buffer_of(variable).blank = False
+            if initial is not None and t.holds_pointers(variable.type):
+                self.machine.store.escape(p.base for p in pointers_in(self.evaluator.value(initial)))
+            return
+        self._come_into_scope(variable)
+        if initial is not None:
+            self._initialize(variable, self.evaluator.value(initial))
+
+    @contextmanager
+    def _breakable(self) -> Iterator[Label]:
+        machine, label = self.machine, Label()
+        weight = machine.state.weight
+        self._targets.breaks.append(label)
+        yield label
+        self._targets.breaks.pop()
+        machine.land(label)
+        machine.state.weight = weight
+
+    def _loop(self, loop: s.Loop) -> None:
+        def body() -> None:
+            self._targets.continues.append(Label())
+            self._execute(loop.body)
+            self.machine.land(self._targets.continues.pop())
+
+        self._optional(loop.start)
+        with self._breakable():
+            if self.machine.reachable:
+                self._loops.run(loop, body)
+
+    def _switch(self, switch: s.Switch) -> None:
+        self.evaluator.value(switch.value)
+        nested = {n for inner in walk(switch.body) if isinstance(inner, s.Switch) for n in walk(inner)}
+        cases = [
+            node
+            for node in walk(switch.body)
+            if isinstance(node, s.Labelled) and node.label in ("case", "default") and node not in nested
+        ]
+        with self._breakable() as after:
+            labels = [self._targets.label(case) for case in cases]
+            complete = any(case.label == "default" for case in cases)
+            self._fan_out(labels if complete else [*labels, after], False)
+            self._execute(switch.body)
+
+    def _jump(self, jump: s.Jump) -> None:
+        targets = self._targets
+        if jump.keyword == "return":
+            value = self.evaluator.value(jump.value) if jump.value else None
+            if self.machine.reachable:
+                targets.results[jump] = value, self.machine.state.fork()
+            self.machine.leap(targets.returns)
+        elif jump.keyword == "goto":
+            self.machine.leap(targets.label(jump.label))
+        else:
+            self.machine.leap((targets.breaks if jump.keyword == "break" else targets.continues)[-1])

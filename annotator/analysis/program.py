@@ -1,0 +1,184 @@
+"""The files of one run, linked: which body a call reaches, and who may call each function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..ir import expressions as e
+from ..ir.directives import MOVES_DATA, Role
+from ..ir.statements import Directed, Function, Unit
+from ..ir.walk import mentioned_variables, walk
+from .library import Library
+
+
+@dataclass(eq=False)
+class Summary:
+    """What a function and everything that it calls may do."""
+
+    size: int = 0
+    """IR nodes, with every call expanded."""
+    offloads: bool = False
+    calls_unseen: bool = False
+    only_accesses: bool = True
+    recursive: bool = False
+    globals: dict[str, e.Variable] = field(default_factory=dict)
+
+
+class Program:
+    def __init__(self, units: Sequence[Unit], library: Library) -> None:
+        self.units = units
+        self.library = library
+        self.unit_of = {function: unit for unit in units for function in unit.functions}
+        self._definitions: dict[str, list[Function]] = {}
+        for function in self.unit_of:
+            self._definitions.setdefault(function.key, []).append(function)
+        self._mains = {self.unit_of[f] for f in self.unit_of if f.name == "main"}
+        self._exposed = frozenset().union(*(unit.exposed for unit in units))
+        self._summaries: dict[Function, Summary] = {}
+        self._local: dict[Function, tuple[Summary, list[Function]]] = {}
+
+    def body_of(self, callee: e.FunctionRef, caller: Function) -> Function | None:
+        """The one definition that the linker would pick, if the run shows which."""
+        home = self.unit_of[caller]
+        known = self._definitions.get(callee.key, [])
+        own = [function for function in known if self.unit_of[function] is home]
+        # A file with its own `main` is part of another program.
+        linked = [f for f in known if not {home, self.unit_of[f]} <= self._mains]
+        beside = [f for f in linked if f.span.source.path.parent == home.source.path.parent]
+        return next((found[0] for found in (own, linked, beside) if len(found) == 1), None)
+
+    def defines(self, name: str) -> list[Function]:
+        return [function for function in self.unit_of if function.name == name]
+
+    def is_editable(self, function: Function) -> bool:
+        return function.span.source is self.unit_of[function].source
+
+    def _own_effects(self, function: Function) -> tuple[Summary, list[Function]]:
+        if function not in self._local:
+            summary, callees = Summary(calls_unseen=function.replaceable), []
+            summary.globals = {v.key: v for v in mentioned_variables(function.body) if v.key}
+            for node in walk(function.body):
+                summary.size += 1
+                if isinstance(node, Directed):
+                    summary.offloads |= node.directive.role in MOVES_DATA
+                elif isinstance(node, e.Opaque):
+                    summary.calls_unseen |= node.reach.unbounded
+                elif isinstance(node, e.Call):
+                    summary.calls_unseen |= not isinstance(node.callee, e.FunctionRef)
+                for callee in _callees(node):
+                    body = self.body_of(callee, function)
+                    signature = None if body else self.library.find(callee.name, callee.system)
+                    callees += [body] if body else []
+                    summary.calls_unseen |= not (body or signature or is_standard(callee))
+                    summary.only_accesses &= bool(body or (signature and signature.only_accesses))
+            self._local[function] = summary, callees
+        return self._local[function]
+
+    def callees(self, function: Function) -> list[Function]:
+        return self._own_effects(function)[1]
+
+    def closure(self, function: Function) -> list[Function]:
+        """The function and all that it may call."""
+        found = {function: None}
+        pending = [function]
+        while pending:
+            for callee in self.callees(pending.pop()):
+                if callee not in found:
+                    found[callee] = None
+                    pending.append(callee)
+        return list(found)
+
+    def summary(self, function: Function) -> Summary:
+        if function not in self._summaries:
+            summary = self._summaries[function] = Summary()
+            for member in self.closure(function):
+                own, callees = self._own_effects(member)
+                summary.offloads |= own.offloads
+                summary.calls_unseen |= own.calls_unseen
+                summary.only_accesses &= own.only_accesses
+                summary.recursive |= function in callees
+                summary.globals.update(own.globals)
+            own, callees = self._own_effects(function)
+            summary.size = own.size + sum(self.summary(callee).size for callee in callees)
+        return self._summaries[function]
+
+    def is_address_taken(self, function: Function) -> bool:
+        return function.key in self._exposed or function.name in self._exposed
+
+    def has_unseen_callers(self, function: Function) -> bool:
+        if function.name == "main":
+            return False
+        if self.is_address_taken(function) or self.summary(function).recursive:
+            return True
+        return function.external and not self._is_sealed(self.unit_of[function])
+
+    def _is_sealed(self, unit: Unit) -> bool:
+        """Whether the file holds a `main` that never reaches unseen code, which could call back."""
+        mains = [function for function in unit.functions if function.name == "main"]
+        return bool(mains) and not self.summary(mains[0]).calls_unseen
+
+    @cached_property
+    def exposed_statics(self) -> frozenset[str]:
+        """Keys and names of the variables that unseen code can reach without an argument."""
+        entries = (f for f in self.unit_of if f.name != "main" and (f.external or self.is_address_taken(f)))
+        initializers = (d.value for unit in self.units for d in unit.definitions if d.value)
+        stored = (v.key for value in initializers for v in mentioned_variables(value) if not v.type.const)
+        return self._exposed.union(stored, *(self.summary(entry).globals for entry in entries))
+
+    def runs_code_at_exit(self, main: Function) -> bool:
+        unit = self.unit_of[main]
+        return self.summary(main).calls_unseen or any(map(self.is_address_taken, unit.functions))
+
+    @cached_property
+    def initialized(self) -> frozenset[str]:
+        """Keys of the variables whose definitions give them a value."""
+        return frozenset(d.variable.key for unit in self.units for d in unit.definitions if d.value)
+
+    @cached_property
+    def entered_by_author(self) -> frozenset[str]:
+        """The globals and members that some `enter data` leaves on the device."""
+        return frozenset(
+            name
+            for function in self.unit_of
+            for node in walk(function.body)
+            if isinstance(node, Directed) and node.directive.role is Role.ENTER
+            for mapping in node.directive.mappings
+            if (name := lasting_name(mapping.item.base))
+        )
+
+    def offloading_functions(self) -> list[Function]:
+        """Those that reach a data directive or kernel, callers first."""
+        order: dict[Function, None] = {}
+        entered: set[Function] = set()
+
+        def visit(function: Function) -> None:
+            if function not in entered:
+                entered.add(function)
+                for callee in self.callees(function):
+                    visit(callee)
+                order[function] = None
+
+        for function in reversed(self.unit_of):
+            visit(function)
+        return [function for function in reversed(order) if self.summary(function).offloads]
+
+
+def lasting_name(expr: e.Expr) -> str:
+    """A name for the expression that means the same in other functions, if there is one."""
+    if isinstance(expr, e.Member):
+        return f".{expr.field.name}"
+    return expr.variable.key if isinstance(expr, e.Ref) else ""
+
+
+def is_standard(callee: e.FunctionRef) -> bool:
+    """The C++ standard library touches only what it is given."""
+    return callee.system and callee.name.startswith(("std::", "__gnu_cxx::"))
+
+
+def _callees(node: e.Node) -> Iterator[e.FunctionRef]:
+    if isinstance(node, e.Call) and isinstance(node.callee, e.FunctionRef):
+        yield node.callee
+    elif isinstance(node, e.Opaque):
+        yield from node.reach.callees

@@ -1,0 +1,202 @@
+"""What the lowering of one translation unit shares: files, macros, positions and names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from ..ir.expressions import Constant, Expr, FunctionRef, Ref, Unary, Variable
+from ..ir.source import NOWHERE, Source, Span, encode
+from ..ir.types import INT, PointerType, Type
+from . import libclang as lc
+from .files import FileView, MacroUse
+from .flags import CXX_SUFFIXES
+from .kinds import Kind
+from .lexer import tokenize
+from .libclang import Cursor, clang
+from .macro_table import MacroTable
+from .macros import Macro
+
+_EXTERNAL_LINKAGE = 4
+_TRANSPARENT = (Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
+_TAGS = {Kind.STRUCT: "struct ", Kind.UNION: "union ", Kind.ENUM: "enum "}
+
+
+class Context:
+    def __init__(
+        self,
+        parse: lc.Parse,
+        main: Source,
+        opened: Mapping[int, int | None],
+        rules: Collection[str],
+    ) -> None:
+        self.parse = parse
+        self.rules = rules
+        self._main = main
+        self.is_cxx = main.path.suffix in CXX_SUFFIXES
+        self._opened = opened
+        self._views: dict[int, FileView] = {}
+        self._uses: dict[int, list[MacroUse]] = {}
+        self._outside_macros: list[Cursor] = []
+        self._system_declarations: list[Cursor] = []
+        self.declarations: list[Cursor] = []
+        """At file scope and outside system headers, in order."""
+        self._sort(parse.top_level())
+        for file in list(self._uses):
+            self.view(file)
+        self.main = next(
+            (view for view in self._views.values() if view.source is main),
+            None,
+        ) or FileView(main, [], [], {})
+        self.macros = MacroTable(list(self._views.values()), self._outside_macro)
+        self.exposed: set[str] = set()
+        self.catches = False
+
+    def _sort(self, cursors: list[Cursor]) -> None:
+        for cursor in cursors:
+            location = clang.getCursorLocation(cursor)
+            file = None if clang.Location_isInSystemHeader(location) else lc.position(location)[0]
+            if file is None:
+                if cursor.kind == Kind.MACRO_DEFINITION:
+                    self._outside_macros.append(cursor)
+                elif cursor.kind < Kind.MACRO_DEFINITION:
+                    self._system_declarations.append(cursor)
+                continue
+            uses = self._uses.setdefault(file, [])
+            if cursor.kind == Kind.MACRO_USE:
+                start, end = (lc.position(end, as_written=True)[1] for end in lc.ends(cursor))
+                uses.append(MacroUse(start, end, lc.name(cursor)))
+            elif cursor.kind in _TRANSPARENT:
+                self._sort(lc.children(cursor))
+            elif cursor.kind < Kind.MACRO_DEFINITION:
+                self.declarations.append(cursor)
+
+    def view(self, file: int) -> FileView:
+        if file not in self._views:
+            path = Path(lc.file_name(file))
+            is_main = os.path.abspath(path) == os.path.abspath(self._main.path)
+            source = self._main if is_main else Source(path, self.parse.contents(file))
+            skipped, uses = self.parse.skipped(file), self._uses.get(file, [])
+            self._views[file] = FileView(source, skipped, uses, self._opened if is_main else {})
+        return self._views[file]
+
+    @property
+    def views(self) -> list[FileView]:
+        return list(self._views.values())
+
+    def own_view(self, file: int | None) -> FileView | None:
+        """None for a system header."""
+        return None if file is None else self._views.get(file)
+
+    def view_of(self, span: Span) -> FileView:
+        return next((view for view in self.views if view.source is span.source), self.main)
+
+    def span(self, cursor: Cursor) -> Span:
+        first, last = lc.ends(cursor)
+        (file, start), (last_file, end) = lc.position(first), lc.position(last)
+        view = self.own_view(file)
+        if view is None:
+            return NOWHERE
+        opening = view.use_containing(start) if first.in_macro else None
+        if last.in_macro and (use := view.use_containing(end)):
+            end = use.end
+        if last_file != file:
+            end = start
+        if opening:
+            return Span(view.source, opening.start, max(end, opening.end), opening.name)
+        return Span(view.source, start, max(start, end))
+
+    def key(self, declaration: Cursor) -> str:
+        """Equal across files exactly when the linker would join the two declarations."""
+        usr = lc.text(clang.getCursorUSR(declaration))
+        return usr if self.is_external(declaration) else f"{self._main.path}|{usr}"
+
+    @staticmethod
+    def is_external(declaration: Cursor) -> bool:
+        return bool(clang.getCursorLinkage(declaration) == _EXTERNAL_LINKAGE)
+
+    def function(self, declaration: Cursor, type_: Type, span: Span = NOWHERE) -> FunctionRef:
+        name, system = lc.name(declaration), lc.in_system_header(declaration)
+        key = self.key(declaration)
+        return FunctionRef(type_, _qualifier(declaration) + name, key, system, span=span)
+
+    def named(self, name: str) -> Cursor | None:
+        """The file-scope declaration of a name; tags are looked up as `struct name`."""
+        return self._own_names.get(name) or self._system_names.get(name)
+
+    @cached_property
+    def _own_names(self) -> dict[str, Cursor]:
+        return _by_name(self.declarations)
+
+    @cached_property
+    def _system_names(self) -> dict[str, Cursor]:
+        return _by_name(self._system_declarations)
+
+    @cached_property
+    def enumerators(self) -> dict[str, Cursor]:
+        return {name: at for name, at in self._own_names.items() if at.kind == Kind.ENUMERATOR}
+
+    @cached_property
+    def outside_macros(self) -> dict[str, Cursor]:
+        return {lc.name(cursor): cursor for cursor in self._outside_macros}
+
+    def _outside_macro(self, name: str) -> Macro | None:
+        cursor = self.outside_macros.get(name)
+        if cursor is None:
+            return None
+        spelled = self.parse.tokens(*lc.ends(cursor))
+        text = " ".join(word for word, _ in spelled)
+        if len(spelled) > 1 and spelled[1][1].raw == spelled[0][1].raw + len(encode(name)):
+            text = text.replace(" ", "", 1)
+        return Macro.read(tokenize(encode(text)))
+
+    def command_line_macro_at(self, location: lc.Location) -> str | None:
+        """The `-D` macro whose replacement starts with the token spelled at `location`."""
+        return self._command_line_macros.get(location.raw)
+
+    @cached_property
+    def _command_line_macros(self) -> dict[int, str]:
+        found = {}
+        for cursor in self._outside_macros:
+            if not lc.in_system_header(cursor):
+                spelled = self.parse.tokens(*lc.ends(cursor))
+                if len(spelled) > 1:
+                    found[spelled[1][1].raw] = spelled[0][0]
+        return found
+
+    @property
+    def command_line_macros(self) -> list[str]:
+        return list(self._command_line_macros.values())
+
+
+def enumerator(cursor: Cursor, span: Span = NOWHERE) -> Constant:
+    return Constant(INT, lc.name(cursor), clang.getEnumConstantDeclValue(cursor), span=span)
+
+
+def use_of(variable: Variable, span: Span = NOWHERE) -> Expr:
+    ref = Ref(variable.type, variable, span=span)
+    if variable.reference and isinstance(variable.type, PointerType):
+        return Unary(variable.type.target, "*", ref, span=span)
+    return ref
+
+
+def _qualifier(declaration: Cursor) -> str:
+    parent = clang.getCursorSemanticParent(declaration)
+    if parent.kind in _TRANSPARENT:
+        return _qualifier(parent)
+    if not 0 < parent.kind < 40:
+        return ""
+    name = lc.name(parent).partition("<")[0]
+    inline = parent.kind == Kind.NAMESPACE and name.startswith("_") and _qualifier(parent)
+    return _qualifier(parent) + ("" if inline or not name else f"{name}::")
+
+
+def _by_name(declarations: list[Cursor]) -> dict[str, Cursor]:
+    found = {}
+    for cursor in declarations:
+        found[_TAGS.get(cursor.kind, "") + lc.name(cursor)] = cursor
+        if cursor.kind == Kind.ENUM:
+            found.update({lc.name(entry): entry for entry in lc.children(cursor)})
+    return found

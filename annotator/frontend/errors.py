@@ -1,0 +1,17 @@
+"""What the frontend raises for input that it cannot read."""
+
+from __future__ import annotations
+
+from ..ir.source import Span
+
+
+class ParseError(Exception):
+    def __init__(self, span: Span, message: str, advice: str | None = None) -> None:
+        super().__init__(message)
+        self.span = span
+        self.message = message
+        self.advice = advice
+
+
+class Unreadable(Exception):
+    """Clause text that is not understood. It may well be valid, so it is never fatal."""

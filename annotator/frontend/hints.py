@@ -1,0 +1,70 @@
+"""Parses and checks `#pragma annotate` lines."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..ir.directives import Clause, Directive, Item, Role
+from ..ir.source import Span
+from ..ir.types import pointee
+from ..spelling import nearest
+from .clause_expressions import Names
+from .directives import RawClause, raw_clauses, read_items
+from .errors import ParseError, Unreadable
+from .lexer import Token, split
+from .pragmas import Pragma
+
+_CHOICES = {
+    "fixup": ("none", "copy", "avg", "min", "max", "linear"),
+    "predictor": ("texture", "last", "linear"),
+}
+_WORDS = (
+    *("extent", "noalias", "ignore", "perforation", "approx_loads", "fraction"),
+    *("fixed", "range", "max_error", *_CHOICES),
+)
+
+
+def parse_hint(pragma: Pragma, names: Names, rules: Collection[str]) -> Directive:
+    try:
+        raw = list(raw_clauses(pragma.tokens[1:]))
+    except Unreadable as error:
+        raise ParseError(pragma.span, f"this hint is not understood: {error}") from None
+    if not raw:
+        raise ParseError(pragma.span, "this hint is empty", f"use one of: {', '.join(_WORDS)}")
+    clauses = tuple(_read_clause(clause, pragma, names, rules) for clause in raw)
+    return Directive(Role.HINT, "annotate", pragma.span, pragma.text, clauses)
+
+
+def _read_clause(raw: RawClause, pragma: Pragma, names: Names, rules: Collection[str]) -> Clause:
+    name = raw.name.text
+    _require(name, _WORDS, "hint", _locate(raw.name, pragma))
+    parts = [part for part in split(raw.arguments, ",") if part]
+    words = tuple("".join(token.text for token in part) for part in parts)
+    choices = rules if name == "ignore" else _CHOICES.get(name)
+    if choices is not None:
+        for word, part in zip(words, parts, strict=True):
+            _require(word, choices, "rule" if name == "ignore" else name, _locate(part[0], pragma))
+    items: tuple[Item, ...] = ()
+    if name in ("extent", "noalias"):
+        form = "extent(p[0:n])" if name == "extent" else "noalias(a, b)"
+        try:
+            items = read_items(raw.arguments, names)
+            for item in items:
+                sized = len(item.bounds) > 0 and item.bounds[0].length is not None
+                if pointee(item.base.type) is None or sized != (name == "extent"):
+                    raise Unreadable("it takes " + ("sections" if name == "extent" else "pointers"))
+        except Unreadable as error:
+            message = f"`{name}` is not understood: {error}"
+            raise ParseError(_locate(raw.name, pragma), message, f"write `{form}`") from None
+    return Clause(name, items=items, words=words)
+
+
+def _require(word: str, valid: Collection[str], kind: str, span: Span) -> None:
+    if word not in valid:
+        raise ParseError(span, f"unknown {kind} `{word}`", f"did you mean `{nearest(word, valid)}`?")
+
+
+def _locate(token: Token, pragma: Pragma) -> Span:
+    span = pragma.span
+    own = pragma.append_at is not None and span.start <= token.start < span.end
+    return Span(span.source, token.start, token.end) if own else span

@@ -1,0 +1,308 @@
+"""libclang expressions to IR expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..ir import expressions as e
+from ..ir import types as t
+from ..ir.source import NOWHERE, Span
+from ..ir.statements import Block, Scope
+from . import libclang as lc
+from .clause_expressions import ExpressionParser, Names
+from .context import Context, enumerator, use_of
+from .errors import Unreadable
+from .kinds import EXPRESSIONS, REFERENCES, Kind
+from .libclang import Cursor, clang
+from .lower_calls import CallLowering
+from .lower_types import TypeLowering
+from .macro_table import Position
+
+_CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
+_MAY_BE_CONSTANT = (Kind.INTEGER, Kind.PARENTHESES, Kind.UNARY, Kind.BINARY)
+_JUMPS = (Kind.GOTO, Kind.INDIRECT_GOTO, Kind.RETURN, Kind.THROW)
+_POSTFIX = (1, 2)
+
+
+class ExpressionLowering:
+    def __init__(self, context: Context, lower_block: Callable[[Cursor], Block]) -> None:
+        self.context = context
+        self.types = TypeLowering(self.lower)
+        self.scope = Scope("", None, None)
+        self._lower_block = lower_block
+        self._calls = CallLowering(self)
+        self._variables: dict[object, e.Variable] = {}
+
+    def variable(self, cursor: Cursor) -> e.Variable:
+        identity = cursor.data[0]
+        if identity not in self._variables:
+            self._variables[identity] = self._declare(cursor)
+        return self._variables[identity]
+
+    def _declare(self, cursor: Cursor) -> e.Variable:
+        type_ = self.types.declared(cursor, unless=self.initial_value(cursor))
+        declared, key, storage = None, "", e.Storage.AUTOMATIC
+        span = self.context.span(cursor)
+        if cursor.kind == Kind.PARAMETER:
+            storage = e.Storage.PARAMETER
+            if isinstance(type_, t.ArrayType):
+                restrict = "restrict" in lc.text(clang.getTypeSpelling(clang.getCursorType(cursor)))
+                declared, type_ = type_, t.PointerType(type_.element, restrict, size=8)
+        elif clang.Cursor_hasVarDeclGlobalStorage(cursor):
+            key = self.context.key(cursor)
+            storage = e.Storage.EXTERNAL if self.context.is_external(cursor) else e.Storage.STATIC
+        reference = clang.getCursorType(cursor).kind in REFERENCES
+        return e.Variable(lc.name(cursor), type_, storage, span, key, reference, declared)
+
+    @staticmethod
+    def initial_value(cursor: Cursor) -> Cursor | None:
+        return lc.optional(clang.Cursor_getVarDeclInitializer(cursor))
+
+    def names(self, at: Position) -> Names:
+        """Resolves the words of a directive as the compiler would at the current statement."""
+        scope = self.scope
+
+        def value(name: str) -> e.Expr | None:
+            if (entry := scope.find(name)) is not None:
+                return use_of(entry.variable) if entry.variable else None
+            if (constant := self.context.macros.constant(name, at)) is not None:
+                return constant
+            cursor = self.context.enumerators.get(name)
+            return enumerator(cursor) if cursor else None
+
+        def type_(name: str) -> t.Type | None:
+            cursor = self.context.named(name)
+            is_type = cursor and cursor.kind not in (Kind.VARIABLE, Kind.FUNCTION, Kind.ENUMERATOR)
+            return self.types.of(cursor) if cursor and is_type else None
+
+        return Names(value, type_)
+
+    def lower(self, cursor: Cursor) -> e.Expr:
+        kind, span = cursor.kind, self.context.span(cursor)
+        if span.macro and kind in _MAY_BE_CONSTANT and (constant := self._constant(cursor, span)):
+            return constant
+        type_ = self.types.of(cursor)
+        parts = [child for child in lc.children(cursor) if child.kind in EXPRESSIONS]
+        match kind:
+            case Kind.UNEXPOSED_EXPR if len(parts) == 1 and self._is_implicit(cursor, parts[0]):
+                return _converted(self.lower(parts[0]), type_, span)
+            case Kind.PARENTHESES if parts:
+                return self.lower(parts[0])
+            case Kind.NAME:
+                return self._name(cursor, type_, span)
+            case Kind.INTEGER | Kind.FLOATING | Kind.CHARACTER | Kind.BOOL:
+                return self._literal(cursor, type_, span)
+            case Kind.NULLPTR | Kind.GNU_NULL:
+                return e.Literal(t.INT, 0, "0", span=span)
+            case Kind.STRING:
+                return e.Literal(type_, None, lc.name(cursor), span=span)
+            case Kind.UNARY:
+                return self._unary(cursor, parts[0], type_, span)
+            case Kind.BINARY | Kind.COMPOUND_ASSIGN if len(parts) == 2:
+                return self._binary(cursor, parts, type_, span)
+            case Kind.CHOICE if len(parts) == 3:
+                test, then, otherwise = map(self.lower, parts)
+                return e.Choice(type_, test, then, otherwise, span=span)
+            case Kind.SUBSCRIPT:
+                base, index = sorted(map(self.lower, parts), key=lambda x: t.is_integer(x.type))
+                if (element := t.pointee(base.type)) is not None:
+                    return e.Index(element, base, index, span=span)
+            case Kind.MEMBER if len(parts) == 1 and (member := self._member(cursor, parts[0], span)):
+                return member
+            case Kind.CALL | Kind.NEW | Kind.DELETE:
+                if (call := self._calls.lower(cursor, parts, type_, span)) is not None:
+                    return call
+            case Kind.SIZEOF:
+                return self._size_of(cursor, parts, type_, span)
+            case Kind.INIT_LIST:
+                return self._initializer(parts, type_, span)
+            case Kind.COMPOUND_LITERAL if isinstance(inner := self.lower(parts[-1]), e.Initializer):
+                return replace(inner, literal=True, span=span)
+            case Kind.BLOCK_EXPR:
+                return e.BlockExpr(type_, self._lower_block(lc.children(cursor)[0]), span=span)
+            case _ if kind in _CASTS and parts:
+                return self._cast(cursor, parts[-1], span)
+        value = lc.evaluate(cursor) if not parts else None
+        if value is not None:
+            return e.Literal(type_, value, repr(value), span=span)
+        return self.opaque(cursor, type_, span)
+
+    def _cast(self, cursor: Cursor, operand: Cursor, span: Span) -> e.Expr:
+        type_, inner = self.types.declared(cursor, unless=operand), self.lower(operand)
+        if isinstance(type_, t.RecordType):
+            return inner
+        return e.Cast(type_, inner, span=span)
+
+    @staticmethod
+    def _is_implicit(cursor: Cursor, operand: Cursor) -> bool:
+        """Tells conversions from `va_arg` and the like, which libclang shows the same way."""
+        return bool(lc.ends(cursor)[0].raw == lc.ends(operand)[0].raw) or operand.kind == Kind.STRING
+
+    def _constant(self, cursor: Cursor, span: Span) -> e.Constant | None:
+        """The integer macro that produced exactly this expression."""
+        context, start = self.context, lc.ends(cursor)[0]
+        view = context.view_of(span)
+        at = Position(view, span.start)
+        written = view.uses_at.get(lc.position(start, as_written=True)[1])
+        candidates = [written.name] if written else []
+        for _, location in context.parse.tokens(start, start)[:1]:
+            file, offset = lc.position(location)
+            if (home := context.own_view(file)) is not None:
+                candidates.append(context.macros.defined_with_first_token(home, offset) or "")
+            elif file is None:
+                candidates.append(context.command_line_macro_at(location) or "")
+        for name in candidates:
+            constant = context.macros.constant(name, at)
+            if constant is None:
+                continue
+            if constant.bare:
+                fits = written is not None and (span.start, span.end) == written[:2]
+            else:
+                fits = cursor.kind in (Kind.INTEGER, Kind.PARENTHESES)
+            if fits and lc.evaluate(cursor) == constant.value and self._opens(constant, cursor, at):
+                return replace(constant, type=self.types.of(cursor), span=span)
+        return None
+
+    def _opens(self, constant: e.Constant, cursor: Cursor, at: Position) -> bool:
+        """Whether the cursor is of the shape that the macro's whole replacement has."""
+        macro = self.context.macros.lookup(constant.name, at)
+        single = macro is not None and len(self.context.macros.expand(macro.body, at)) == 1
+        return single == (cursor.kind == Kind.INTEGER)
+
+    def _name(self, cursor: Cursor, type_: t.Type, span: Span) -> e.Expr:
+        declaration = clang.getCursorReferenced(cursor)
+        if declaration.kind in (Kind.VARIABLE, Kind.PARAMETER):
+            return use_of(self.variable(declaration), span)
+        if declaration.kind == Kind.ENUMERATOR:
+            return enumerator(declaration, span)
+        if declaration.kind == Kind.FUNCTION:
+            function = self.context.function(declaration, type_, span)
+            self.context.exposed.add(function.key)
+            return function
+        return self.opaque(cursor, type_, span)
+
+    def _literal(self, cursor: Cursor, type_: t.Type, span: Span) -> e.Literal:
+        value, text = lc.evaluate(cursor), span.text
+        if span.macro or span is NOWHERE:
+            start = lc.ends(cursor)[0]
+            spelled = [word for word, _ in self.context.parse.tokens(start, start)]
+            text = spelled[0] if spelled else repr(value)
+        return e.Literal(type_, value or 0, text, span=span)
+
+    def _unary(self, cursor: Cursor, part: Cursor, type_: t.Type, span: Span) -> e.Expr:
+        kind = clang.getCursorUnaryOperatorKind(cursor)
+        operator, operand = lc.unary_operator(kind), self.lower(part)
+        if operator == "__extension__":
+            return operand
+        if operator == "*":
+            type_ = t.pointee(operand.type) or type_
+        elif operator == "&":
+            type_ = t.pointer_to(operand.type)
+        elif operator in ("++", "--"):
+            type_ = operand.type
+        return e.Unary(type_, operator, operand, kind in _POSTFIX, span=span)
+
+    def _binary(self, cursor: Cursor, parts: list[Cursor], type_: t.Type, span: Span) -> e.Expr:
+        operator = lc.binary_operator(clang.getCursorBinaryOperatorKind(cursor))
+        if operator in (".*", "->*", "<=>", ""):
+            return self.opaque(cursor, type_, span)
+        left, right = map(self.lower, parts)
+        if operator == "=" or cursor.kind == Kind.COMPOUND_ASSIGN:
+            return e.Assign(left.type, operator, left, right, span=span)
+        if isinstance(type_, t.PointerType) and operator in ("+", "-"):
+            type_ = t.pointer_to(t.pointee(left.type) or t.pointee(right.type) or type_.target)
+        return e.Binary(type_, operator, left, right, span=span)
+
+    def _member(self, cursor: Cursor, part: Cursor, span: Span) -> e.Expr | None:
+        base = self.lower(part)
+        if isinstance(base, e.Cast) and base.implicit and not t.is_integer(base.operand.type):
+            return None  # a member of a base class
+        owner = t.pointee(base.type) or base.type
+        if not lc.name(cursor).isidentifier():
+            return base  # an unnamed member, whose fields are listed with its owner's
+        field = owner.record.find(lc.name(cursor)) if isinstance(owner, t.RecordType) else None
+        return field and e.Member(field.type, base, field, owner is not base.type, span=span)
+
+    def _size_of(self, cursor: Cursor, parts: list[Cursor], type_: t.Type, span: Span) -> e.Expr:
+        value = lc.evaluate(cursor)
+        start = lc.ends(cursor)[0]
+        if [word for word, _ in self.context.parse.tokens(start, start)][:1] == ["sizeof"]:
+            if len(parts) == 1 and lc.ends(parts[0])[1].raw == lc.ends(cursor)[1].raw:
+                operand = self.lower(parts[0])
+                if operand.type.size == value:
+                    return e.SizeOf(type_, operand.type, operand, span=span)
+            of = None if span.macro else self._spelled_type(span)
+            if of is not None and (of.size == value or isinstance(of, t.ArrayType)):
+                return e.SizeOf(type_, of, span=span)
+        if not isinstance(value, int):
+            return self.opaque(cursor, type_, span)
+        return e.Literal(type_, value, f"{value}ul", span=span)
+
+    def _spelled_type(self, span: Span) -> t.Type | None:
+        view = self.context.view_of(span)
+        at = Position(view, span.start)
+        tokens = view.code_between(span.start, span.end)[2:-1]
+        try:
+            expanded = self.context.macros.expand_keeping_constants(tokens, at)
+            return ExpressionParser(expanded, self.names(at)).whole_type()
+        except Unreadable:
+            return None
+
+    def _initializer(self, parts: Sequence[Cursor], type_: t.Type, span: Span) -> e.Initializer:
+        values, designators = [], []
+        for part in parts:
+            path: list[Cursor] = []
+            if part.kind == Kind.UNEXPOSED_EXPR and self.types.of(part).name == "void":
+                *path, part = lc.children(part)
+            values.append(self.lower(part))
+            designators.append(
+                "".join(
+                    f".{lc.name(step)}" if step.kind == Kind.MEMBER_REF else f"[{lc.evaluate(step)}]"
+                    for step in path
+                )
+            )
+        return e.Initializer(type_, tuple(values), tuple(designators), span=span)
+
+    def opaque(self, cursor: Cursor, type_: t.Type, span: Span) -> e.Opaque:
+        """Stands for syntax that is not modelled, with all that it mentions within its reach."""
+        inside = lc.descendants(cursor)
+        local = {entry.data[0] for entry in inside if entry.kind in (Kind.VARIABLE, Kind.PARAMETER)}
+        variables: dict[e.Variable, None] = {}
+        callees = []
+        for entry in inside:
+            target = clang.getCursorReferenced(entry) if entry.kind == Kind.NAME else None
+            if target is None or target.data[0] in local:
+                continue
+            if target.kind in (Kind.VARIABLE, Kind.PARAMETER):
+                variables[self.variable(target)] = None
+            elif target.kind == Kind.FUNCTION:
+                callees.append(self.context.function(target, t.Type()))
+        kinds = {entry.kind for entry in inside}
+        self.context.exposed.update(callee.key for callee in callees)
+        self.context.catches |= Kind.TRY in kinds
+        is_lambda = cursor.kind == Kind.LAMBDA
+        leaves_loop = cursor.kind != Kind.RANGE_FOR and bool(kinds & {Kind.BREAK, Kind.CONTINUE})
+        view = self.context.view_of(span)
+        reach = e.Reach(
+            "code that is not modelled",
+            tuple(variables),
+            tuple(variable for variable in variables if not variable.type.const),
+            tuple(callees),
+            jumps=not is_lambda and (leaves_loop or bool(kinds.intersection(_JUMPS))),
+            unbounded=bool(kinds & {Kind.CALL, Kind.LAMBDA, Kind.ASM, Kind.THIS, Kind.NEW})
+            or bool(view.lines_between(span.start, span.end)),
+        )
+        return e.Opaque(type_, reach, span=span)
+
+
+def _converted(operand: e.Expr, target: t.Type, span: Span) -> e.Expr:
+    """Keeps the conversions that change a value; an array stays an array where it decays."""
+    source = operand.type
+    if isinstance(source, t.ScalarType) and isinstance(target, t.ScalarType):
+        changes = (source.kind, source.size) != (target.kind, target.size)
+    else:
+        a, b = t.pointee(source) or source, t.pointee(target) or target
+        upcast = isinstance(a, t.RecordType) and isinstance(b, t.RecordType) and a.record is not b.record
+        changes = upcast or isinstance(source, t.ScalarType) or isinstance(target, t.ScalarType)
+    return e.Cast(target, operand, implicit=True, span=span) if changes else operand

@@ -1,0 +1,280 @@
+"""libclang statements to IR statements, with the pragmas that libclang does not show."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+
+from ..ir import expressions as e
+from ..ir import statements as s
+from ..ir import types as t
+from ..ir.directives import MOVES_DATA, STANDS_ALONE, Directive, Role
+from ..ir.source import NOWHERE, Span
+from ..ir.walk import scope_after
+from . import libclang as lc
+from . import pragmas
+from .context import Context
+from .directives import parse_directive
+from .errors import ParseError
+from .hints import parse_hint
+from .kinds import EXPRESSIONS, STATEMENTS, Kind
+from .lexer import Token, closing, split
+from .libclang import Cursor
+from .lower_calls import address_of
+from .lower_expressions import ExpressionLowering
+from .macro_table import Position
+from .pragmas import Pragma
+from .sequences import Entry, Sequencer
+
+_JUMPS = {Kind.BREAK: "break", Kind.CONTINUE: "continue", Kind.GOTO: "goto", Kind.RETURN: "return"}
+_ENDS_IN_STATEMENT = frozenset(
+    {Kind.IF, Kind.SWITCH, Kind.WHILE, Kind.FOR, Kind.LABEL, Kind.CASE, Kind.DEFAULT, Kind.RANGE_FOR}
+    | {Kind.UNEXPOSED_STMT}
+)
+_SELF_ENDING = frozenset({Kind.COMPOUND, Kind.NULL_STMT, Kind.DECL_STMT, Kind.TRY})
+
+
+class StatementLowering:
+    """Lowers one function body at a time."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.expressions = ExpressionLowering(context, lambda cursor: self._own(cursor, False))
+        self.view = context.main
+        self.unseen_kernels: list[Span] = []
+        self._pending: list[Pragma] = []
+        self._cleanups: list[e.Variable] = []
+        self._sequencer = Sequencer(self, [], NOWHERE)
+
+    def body(self, cursor: Cursor) -> s.Block:
+        span = self.context.span(cursor)
+        self.view = self.context.view_of(span)
+        self._pending, buried = pragmas.between(self.view, self.context.macros, *span[1:3])
+        self._sequencer = Sequencer(self, buried, span)
+        return self._own(cursor, span.macro is None)
+
+    def _own(self, cursor: Cursor, exact: bool) -> s.Block:
+        span, scope, held = self.context.span(cursor), self.expressions.scope, len(self._cleanups)
+        entries = self.entries(lc.children(cursor), span)
+        statements = self._sequencer.sequence(entries, span, exact)
+        if len(self._cleanups) > held:
+            statements.append(self._cleanup(self._cleanups[held:], span._replace(start=span.end)))
+        del self._cleanups[held:]
+        self.expressions.scope = scope
+        return s.Block(tuple(statements), span=span, scope=scope, exact=exact)
+
+    def entries(self, cursors: list[Cursor], block: Span) -> list[Entry]:
+        """Pairs statements with their pragmas. Pragmas inside a statement stay pending."""
+        entries: list[Entry] = []
+        floor = block.start
+        for cursor in cursors:
+            span = self.span(cursor)
+            attached: list[Pragma] = []
+            for pragma in self._take(floor, span.start):
+                if pragmas.classify(pragma.tokens)[0] in STANDS_ALONE:
+                    entries.append(Entry([*attached, pragma], None, pragma.span))
+                    attached = []
+                else:
+                    attached.append(pragma)
+            entries.append(Entry(attached, cursor, span))
+            floor = span.end
+        for pragma in self._take(floor, block.end - 1):
+            role = pragmas.classify(pragma.tokens)[0]
+            if role in (Role.KERNEL, Role.REGION, Role.HINT):
+                raise ParseError(pragma.span, "this directive has no statement to apply to")
+            if role in STANDS_ALONE:
+                entries.append(Entry([pragma], None, pragma.span))
+        return entries
+
+    def _take(self, start: int, end: int) -> list[Pragma]:
+        """Removes and returns the pending pragmas that start in the closed range."""
+        first = bisect_left(self._pending, start, key=_offset)
+        last = bisect_right(self._pending, end, key=_offset)
+        taken, self._pending[first:last] = self._pending[first:last], []
+        return taken
+
+    def span(self, cursor: Cursor) -> Span:
+        """The statement's text, with its semicolon."""
+        while cursor.kind == Kind.UNEXPOSED_STMT and (inner := _statements(cursor)):
+            cursor = inner[-1]
+        span, last = self.context.span(cursor), cursor
+        while last.kind in _ENDS_IN_STATEMENT and (inner := _statements(last)):
+            last = inner[-1]
+        if last.kind in _SELF_ENDING:
+            return span
+        following = self.view.token_from(span.end)
+        return span._replace(end=following.end) if following and following.text == ";" else span
+
+    def entry(self, entry: Entry, exact: bool) -> s.Stmt:
+        scope = self.expressions.scope
+        directives = [self.directive(pragma) for pragma in entry.pragmas]
+        start = entry.span.start
+        statement = None
+        if entry.cursor is not None:
+            inner = exact and all(pragma.span.start < start for pragma in entry.pragmas)
+            statement = self._sequencer.settle(self._plain(entry.cursor, entry.span, inner))
+        for index, directive in reversed(list(enumerate(directives))):
+            span = Span(entry.span.source, directive.span.start, entry.span.end)
+            alone = exact and (index == 0 or directives[index - 1].span.start < span.start)
+            statement = s.Directed(directive, statement, span=span, scope=scope, exact=alone)
+        assert statement is not None
+        self.expressions.scope = scope_after(statement, scope)
+        return statement
+
+    def directive(self, pragma: Pragma) -> Directive:
+        view = self.context.view_of(pragma.span)
+        names = self.expressions.names(Position(view, pragma.span.start))
+        if pragmas.classify(pragma.tokens)[0] is Role.HINT:
+            return parse_hint(pragma, names, self.context.rules)
+        return parse_directive(pragma, names)
+
+    def _nested(self, cursor: Cursor, parent: Span, exact: bool, after: int) -> s.Stmt:
+        """The body of an `if`, loop or label, whose own text ends at `after`."""
+        span = self.span(cursor)
+        entry = Entry(self._take(after, span.start), cursor, span)
+        for pragma in entry.pragmas:
+            if pragmas.classify(pragma.tokens)[0] in STANDS_ALONE & MOVES_DATA:
+                message = "this directive cannot be the body of an `if`, loop or label"
+                raise ParseError(pragma.span, message, "put braces round it")
+        same_branch = len({self.view.branch_of(at) for at in (*parent[1:3], *entry.whole[1:3])}) == 1
+        scope = self.expressions.scope
+        statement = self.entry(entry, exact and same_branch and entry.whole.start >= max(after, parent.start + 1))
+        self.expressions.scope = scope
+        return statement
+
+    def _plain(self, cursor: Cursor, span: Span, exact: bool) -> s.Stmt:
+        scope = self.expressions.scope
+        statement = self._by_kind(cursor, span, exact)
+        self.expressions.scope = scope
+        if statement is None:
+            opaque = self.expressions.opaque(cursor, t.VOID, span)
+            statement = s.Evaluate(opaque)
+        hidden = [pragma.span for pragma in self._take(span.start + 1, span.end - 1) if pragmas.classify(pragma.tokens)[0] is Role.KERNEL]
+        self.unseen_kernels += hidden
+        if isinstance(statement, s.Jump) and self._cleanups:
+            jump = replace(statement, span=span, scope=scope)
+            statement = s.Block((self._cleanup(self._cleanups, span), jump), braced=False)
+        return replace(statement, span=span, scope=scope, exact=exact)
+
+    def _by_kind(self, cursor: Cursor, span: Span, exact: bool) -> s.Stmt | None:
+        kind, lower = cursor.kind, self.expressions.lower
+        if kind in EXPRESSIONS:
+            return s.Evaluate(lower(cursor))
+        if kind == Kind.COMPOUND:
+            return self._own(cursor, exact and span.macro is None)
+        parts = lc.children(cursor)
+
+        def nested(index: int) -> s.Stmt:
+            after = self.context.span(parts[index - 1]).end if index else span.start
+            if kind == Kind.IF and index == 2:
+                after = self.span(parts[1]).end
+            following = self.span(parts[index + 1]) if index + 1 < len(parts) else None
+            alone = following is None or following.start >= self.span(parts[index]).end
+            return self._nested(parts[index], span, exact and alone, after)
+
+        plain_head = bool(parts) and parts[0].kind in EXPRESSIONS
+        match kind:
+            case Kind.NULL_STMT:
+                return s.Evaluate(None)
+            case Kind.DECL_STMT:
+                return self._declaration(parts)
+            case Kind.UNEXPOSED_STMT if inner := _statements(cursor):
+                return self._by_kind(inner[-1], span, exact)
+            case Kind.IF if plain_head and not self._has_initializer(span, parts):
+                return s.If(lower(parts[0]), nested(1), nested(2) if len(parts) > 2 else None)
+            case Kind.WHILE if plain_head:
+                return s.Loop("while", None, lower(parts[0]), None, nested(1))
+            case Kind.DO:
+                body = nested(0)
+                return s.Loop("do", None, lower(parts[1]), None, body)
+            case Kind.FOR if (header := self._for_header(cursor, parts[:-1])) is not None:
+                first, test, step = header
+                start = first and self.entry(Entry([], first, self.span(first)), False)
+                return s.Loop(
+                    "for", start, test and lower(test), step and lower(step), nested(len(parts) - 1)
+                )
+            case Kind.SWITCH if plain_head and len(parts) == 2:
+                return s.Switch(lower(parts[0]), nested(1))
+            case Kind.LABEL | Kind.CASE | Kind.DEFAULT:
+                label = {Kind.CASE: "case", Kind.DEFAULT: "default"}.get(kind) or lc.name(cursor)
+                return s.Labelled(label, tuple(map(lower, parts[:-1])), nested(len(parts) - 1))
+            case Kind.GOTO:
+                return s.Jump("goto", lc.name(parts[0]))
+            case _ if kind in _JUMPS:
+                return s.Jump(_JUMPS[kind], value=lower(parts[0]) if parts else None)
+        return None
+
+    def _has_initializer(self, span: Span, parts: list[Cursor]) -> bool:
+        """C++'s `if (init; test)`."""
+        following = self.view.token_from(self.context.span(parts[0]).end)
+        return self.context.is_cxx and not span.macro and bool(following and following.text == ";")
+
+    def _for_header(self, cursor: Cursor, parts: list[Cursor]) -> list[Cursor | None] | None:
+        """libclang leaves out the empty parts, so the semicolons must tell which these are."""
+        if any(part.kind == Kind.VARIABLE for part in parts):
+            return None
+        if len(parts) in (0, 3):
+            return [*parts, None, None, None][:3]
+        span = self.context.span(cursor)
+        end = self.context.span(lc.children(cursor)[-1]).start if not span.macro else span.end
+        tokens = self.view.code_between(span.start, end)
+        if span.macro:
+            tokens = self.context.macros.expand(tokens, Position(self.view, span.start))
+        present = _for_parts(tokens)
+        if present is None or sum(present) != len(parts):
+            return None
+        remaining = iter(parts)
+        return [next(remaining) if there else None for there in present]
+
+    def _declaration(self, parts: list[Cursor]) -> s.Stmt | None:
+        declarators, others = [], []
+        for part in parts:
+            if part.kind == Kind.UNEXPOSED_DECL:
+                return None
+            if part.kind != Kind.VARIABLE:
+                inner = lc.children(part) if part.kind == Kind.ENUM else []
+                others += [lc.name(entry) for entry in (part, *inner)]
+                continue
+            declarators.append(self.declarator(part))
+            variable = declarators[-1].variable
+            self.expressions.scope = self.expressions.scope.declare(variable)
+            if self._needs_cleanup(part, variable):
+                self._cleanups.append(variable)
+        return s.Declare(tuple(declarators), tuple(others))
+
+    def declarator(self, cursor: Cursor) -> s.Declarator:
+        variable = self.expressions.variable(cursor)
+        initial = self.expressions.initial_value(cursor)
+        value = self.expressions.lower(initial) if initial else None
+        if isinstance(value, e.Initializer) and value.span is NOWHERE and not value.values:
+            value = None  # a constructor that does nothing
+        return s.Declarator(variable, address_of(value) if value and variable.reference else value)
+
+    def _needs_cleanup(self, cursor: Cursor, variable: e.Variable) -> bool:
+        inner = t.innermost(variable.type)
+        if isinstance(inner, t.RecordType) and not inner.record.plain:
+            return not inner.record.key.startswith("std::")
+        attributes = [part for part in lc.children(cursor) if part.kind == Kind.UNEXPOSED_ATTRIBUTE]
+        starts = (lc.ends(attribute)[0] for attribute in attributes)
+        words = (word for start in starts for word, _ in self.context.parse.tokens(start, start))
+        return any("cleanup" in word for word in words)
+
+    def _cleanup(self, variables: list[e.Variable], span: Span) -> s.Stmt:
+        reach = e.Reach("a destructor", tuple(variables), tuple(variables), unbounded=True)
+        span = span._replace(end=span.start)
+        return s.Evaluate(e.Opaque(t.VOID, reach, span=span), span=span, scope=self.expressions.scope)
+
+
+def _statements(cursor: Cursor) -> list[Cursor]:
+    return [child for child in lc.children(cursor) if child.kind in STATEMENTS]
+
+
+def _offset(pragma: Pragma) -> int:
+    return pragma.span.start
+
+
+def _for_parts(tokens: list[Token]) -> list[bool] | None:
+    """Which of the three parts of the `for` header at the start of `tokens` are written."""
+    end = closing(tokens, 1) if [token.text for token in tokens[:2]] == ["for", "("] else None
+    parts = split(tokens[2:end], ";") if end else []
+    return list(map(bool, parts)) if len(parts) == 3 else None

@@ -1,0 +1,161 @@
+"""Statements, functions and translation units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .directives import Directive
+from .expressions import Expr, Node, Variable
+from .source import Source, Span
+
+
+class Scope(NamedTuple):
+    """The names visible at a point, innermost first."""
+
+    name: str
+    variable: Variable | None
+    """None where the name is taken by something else, such as a type."""
+    outer: Scope | None
+    certain: bool = True
+    """False if only some `#if` settings declare it."""
+
+    def entries(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.outer
+
+    def find(self, name: str) -> Scope | None:
+        return next((entry for entry in self.entries() if entry.name == name), None)
+
+    def declare(self, variable: Variable) -> Scope:
+        return Scope(variable.name, variable, self)
+
+
+EMPTY_SCOPE = Scope("", None, None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stmt(Node):
+    scope: Scope = field(default=EMPTY_SCOPE, kw_only=True)
+    """The names visible just before it."""
+    exact: bool = field(default=False, kw_only=True)
+    """Its span holds this statement and nothing else, so text can go before and after it."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Block(Stmt):
+    statements: tuple[Stmt, ...]
+    braced: bool = True
+    """False for the statements of an `#if` branch, which open no scope."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluate(Stmt):
+    expr: Expr | None
+
+
+class Declarator(NamedTuple):
+    variable: Variable
+    value: Expr | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Declare(Stmt):
+    declarators: tuple[Declarator, ...]
+    other_names: tuple[str, ...] = ()
+    """The types, enumerators and functions that it declares."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class If(Stmt):
+    test: Expr
+    then: Stmt
+    otherwise: Stmt | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Loop(Stmt):
+    keyword: str
+    """`for`, `while` or `do`."""
+    start: Stmt | None
+    test: Expr | None
+    step: Expr | None
+    body: Stmt
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Switch(Stmt):
+    value: Expr
+    body: Stmt
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labelled(Stmt):
+    label: str
+    """A name, `case` or `default`."""
+    values: tuple[Expr, ...]
+    body: Stmt
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Jump(Stmt):
+    keyword: str
+    """`break`, `continue`, `goto` or `return`."""
+    label: str = ""
+    value: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Directed(Stmt):
+    """A directive, with the statement that it applies to unless it stands alone."""
+
+    directive: Directive
+    body: Stmt | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variants(Stmt):
+    """Code that depends on the preprocessor's settings: one branch is compiled, any of them."""
+
+    branches: tuple[Block, ...]
+    active: int
+    """The branch that the given flags select."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Function:
+    name: str
+    key: str
+    parameters: tuple[Variable, ...]
+    body: Block
+    span: Span
+    external: bool
+    hints: tuple[Directive, ...] = ()
+    replaceable: bool = False
+    """Another `#if` branch gives it another body."""
+    unmodelled: str | None = None
+    """Why its control flow cannot be followed, if it cannot."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unit:
+    """One source file with the project headers that it includes."""
+
+    source: Source
+    functions: tuple[Function, ...]
+    definitions: tuple[Declarator, ...]
+    """The file-scope variables that it defines."""
+    constants: dict[str, int]
+    """For each macro and enumerator with one meaning: the offset from which `source` can use it."""
+    exposed: frozenset[str]
+    """Keys and names of the functions and variables that code outside `functions` mentions."""
+    device_resident: frozenset[str]
+    """Names of the variables and functions that are declared to live on the device."""
+    unseen_kernels: tuple[Span, ...]
+    """Kernel directives in code that is not modelled, such as templates."""
+    shared_memory: bool
+    catches: bool
+    """It has a `try` or `setjmp`, so a call may come back by a jump."""

@@ -1,0 +1,120 @@
+"""C types. Array lengths keep the expression that declared them, so sizes stay symbolic."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from .expressions import Expr
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Type:
+    """A type with no structure of interest, such as a function or a SIMD vector."""
+
+    name: str = ""
+    """The specifier that spells it, typedef names included; empty for a bare pointer or array."""
+    size: int | None = None
+    const: bool = False
+    volatile: bool = False
+
+
+class Arithmetic(Enum):
+    VOID = "void"
+    BOOL = "bool"
+    SIGNED = "signed"
+    UNSIGNED = "unsigned"
+    FLOATING = "floating"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScalarType(Type):
+    kind: Arithmetic
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PointerType(Type):
+    target: Type
+    restrict: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ArrayType(Type):
+    element: Type
+    length: Expr | None
+
+
+class Field(NamedTuple):
+    name: str
+    type: Type
+    offset: int
+    bits: int | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Record:
+    """The layout behind a struct type; filled in after creation, as it may refer to itself."""
+
+    key: str
+    irregular: bool = False
+    """A union, or a struct with unnamed members: `fields` does not follow its initializer lists."""
+    plain: bool = True
+    """False for a C++ class whose construction, copying or destruction runs code."""
+    fields: list[Field] = field(default_factory=list)
+
+    def find(self, name: str) -> Field | None:
+        return next((member for member in self.fields if member.name == name), None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RecordType(Type):
+    record: Record
+
+
+VOID = ScalarType(Arithmetic.VOID, name="void", size=1)
+INT = ScalarType(Arithmetic.SIGNED, name="int", size=4)
+SIZE = ScalarType(Arithmetic.UNSIGNED, name="unsigned long", size=8)
+DOUBLE = ScalarType(Arithmetic.FLOATING, name="double", size=8)
+
+
+def pointer_to(target: Type) -> PointerType:
+    return PointerType(target, size=8)
+
+
+def pointee(type_: Type) -> Type | None:
+    """What subscripting or dereferencing a value of this type gives."""
+    if isinstance(type_, PointerType):
+        return type_.target
+    return type_.element if isinstance(type_, ArrayType) else None
+
+
+def innermost(type_: Type) -> Type:
+    while isinstance(type_, ArrayType):
+        type_ = type_.element
+    return type_
+
+
+def is_integer(type_: Type) -> bool:
+    return isinstance(type_, ScalarType) and type_.kind not in (Arithmetic.VOID, Arithmetic.FLOATING)
+
+
+def is_floating(type_: Type) -> bool:
+    return isinstance(type_, ScalarType) and type_.kind is Arithmetic.FLOATING
+
+
+def is_unsigned(type_: Type) -> bool:
+    return isinstance(type_, ScalarType) and type_.kind is Arithmetic.UNSIGNED
+
+
+def holds_pointers(type_: Type) -> bool:
+    type_ = innermost(type_)
+    if isinstance(type_, RecordType):
+        record = type_.record
+        return not record.plain or any(holds_pointers(member.type) for member in record.fields)
+    return isinstance(type_, PointerType)
+
+
+def is_scalar(type_: Type) -> bool:
+    return not isinstance(type_, ArrayType | RecordType)

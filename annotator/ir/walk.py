@@ -1,0 +1,107 @@
+"""Generic traversal of the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cache
+
+from .directives import Directive
+from .expressions import Assign, BlockExpr, Call, Constant, Node, Opaque, Ref, SizeOf, Unary, Variable
+from .statements import (
+    Block,
+    Declarator,
+    Declare,
+    Directed,
+    Labelled,
+    Scope,
+    Stmt,
+    Variants,
+)
+
+
+@cache
+def _slots(kind: type[Node]) -> tuple[str, ...]:
+    if kind in (Constant, SizeOf, Opaque):  # nothing below these is evaluated
+        return ()
+    return tuple(slot.name for slot in fields(kind) if not slot.kw_only and slot.name != "type")
+
+
+def children(node: Node) -> Iterator[Node]:
+    for slot in _slots(type(node)):
+        value = getattr(node, slot)
+        if isinstance(value, Node):
+            yield value
+        elif type(value) is tuple:
+            for entry in value:
+                child = entry.value if isinstance(entry, Declarator) else entry
+                if isinstance(child, Node):
+                    yield child
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it, in source order."""
+    pending = [node]
+    while pending:
+        current = pending.pop()
+        yield current
+        pending.extend(reversed(list(children(current))))
+
+
+def has_effects(node: Node) -> bool:
+    return any(
+        isinstance(inner, Assign | Call | Opaque | BlockExpr)
+        or (isinstance(inner, Unary) and inner.operator in ("++", "--"))
+        for inner in walk(node)
+    )
+
+
+def directives(node: Node) -> Iterator[Directive]:
+    return (found.directive for found in walk(node) if isinstance(found, Directed))
+
+
+def mentioned_variables(node: Node) -> list[Variable]:
+    """In order of first use, counting clauses and unmodelled code."""
+    found: dict[Variable, None] = {}
+    for current in walk(node):
+        if isinstance(current, Ref):
+            found[current.variable] = None
+        elif isinstance(current, Opaque):
+            found.update(dict.fromkeys(current.reach.variables))
+        elif isinstance(current, Directed):
+            found.update(dict.fromkeys(current.directive.mentions))
+    return list(found)
+
+
+def declared_variables(node: Node) -> list[Variable]:
+    declarations = (found for found in walk(node) if isinstance(found, Declare))
+    return [entry.variable for found in declarations for entry in found.declarators]
+
+
+def free_variables(node: Node) -> list[Variable]:
+    inner = set(declared_variables(node))
+    return [variable for variable in mentioned_variables(node) if variable not in inner]
+
+
+def scope_after(statement: Stmt, scope: Scope | None = None) -> Scope:
+    """`scope`, by default the statement's own, with the names that the statement leaves behind."""
+    scope = statement.scope if scope is None else scope
+    if isinstance(statement, Declare):
+        for name in statement.other_names:
+            scope = Scope(name, None, scope)
+        for declarator in statement.declarators:
+            scope = scope.declare(declarator.variable)
+    elif isinstance(statement, Directed | Labelled) and statement.body is not None:
+        scope = scope_after(statement.body, scope)
+    elif isinstance(statement, Block) and not statement.braced:
+        for inner in statement.statements:
+            scope = scope_after(inner, scope)
+    elif isinstance(statement, Variants):
+        for entry in names_left_by(statement.branches[statement.active]):
+            scope = Scope(entry.name, entry.variable, scope, certain=False)
+    return scope
+
+
+def names_left_by(statement: Stmt) -> list[Scope]:
+    """The declarations that outlive the statement, in source order."""
+    return list(scope_after(statement, Scope("", None, None)).entries())[-2::-1]
