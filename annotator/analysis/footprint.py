@@ -98,7 +98,15 @@ class Footprint:
 def of_access(access: Access) -> Touch:
     certain = access.certain
     return Touch(
-        access.base, access.section, access.element, access.facts, certain, certain, (), access.via, access.span
+        access.base,
+        access.section,
+        access.element,
+        access.facts,
+        certain,
+        certain,
+        (),
+        access.via,
+        access.span,
     )
 
 
@@ -119,13 +127,18 @@ def footprint(items: Iterable[Event]) -> Footprint:
         arrivals = {} if isinstance(event, Access) else digest([event]).arrivals
         if arrivals:  # control may come in half way through it
             certain = certain if arrivals.keys() <= pending else {}
-            tentative, inner = [], Footprint(inner.reads, [write.uncertain for write in inner.writes])
+            tentative, inner = (
+                [],
+                Footprint(inner.reads, [write.uncertain for write in inner.writes]),
+            )
         for read in inner.reads:
             if not any(write.covers(read) for write in (*certain.get(read.base, ()), *tentative)):
                 result.reads.append(read.uncertain if pending else read)
         jumped = bool(pending - {None})
         for write in inner.writes:
-            result.writes.append(write.uncertain if jumped else write._replace(tight=write.tight and not pending))
+            result.writes.append(
+                write.uncertain if jumped else write._replace(tight=write.tight and not pending)
+            )
             if write.exact:
                 (tentative if jumped else certain.setdefault(write.base, [])).append(write)
         pending = (pending - arrivals.keys()) | leaves
@@ -162,7 +175,9 @@ def _of_branch(branch: Branch) -> Footprint:
     ]
     reads = [touch.uncertain for path in paths for touch in path.reads]
     covered = {(write.base, write.section) for write in always}
-    writes = [t.uncertain for path in paths for t in path.writes if (t.base, t.section) not in covered]
+    writes = [
+        t.uncertain for path in paths for t in path.writes if (t.base, t.section) not in covered
+    ]
     return Footprint(reads, always + writes)
 
 
@@ -172,7 +187,10 @@ def _of_loop(loop: Repeat, complete: bool) -> Footprint:
     def over_all_iterations(touches: list[Touch]) -> Iterator[Touch]:
         for touch in touches:
             for older in touch.seen_from(loop.time):
-                yield across(older if complete else older.uncertain, loop)
+                if older.base.born >= loop.time:  # each iteration has a buffer of its own
+                    yield older.anywhere
+                else:
+                    yield across(older if complete else older.uncertain, loop)
 
     return Footprint(list(over_all_iterations(body.reads)), list(over_all_iterations(body.writes)))
 
@@ -180,13 +198,15 @@ def _of_loop(loop: Repeat, complete: bool) -> Footprint:
 def across(touch: Touch, loop: Repeat) -> Touch:
     """What a touch in one iteration amounts to over the whole loop."""
     counter, time = loop.induction, loop.time
-    if counter is None or touch.base.born >= time:
-        return touch.uncertain.settled(time) if touch.base.born < time else touch.anywhere
+    if counter is None:
+        return touch.uncertain.settled(time)
     runs = counter.high - counter.low
     facts = (*touch.facts, runs)
     element = touch.element and sweep(touch.element.as_of(time), counter, facts)
     section = touch.section and touch.section.as_of(time)
-    swept = element if touch.section == touch.element else section and sweep(section, counter, facts)
+    swept = (
+        element if touch.section == touch.element else section and sweep(section, counter, facts)
+    )
     if section is None or swept is None:
         return touch.anywhere._replace(element=element and element.section).settled(time)
     inner = [trip.as_of(time) for trip in touch.trips]
@@ -196,7 +216,10 @@ def across(touch: Touch, loop: Repeat) -> Touch:
     return touch._replace(
         section=swept.section,
         element=element and element.section,
-        facts=(*(fact for fact in facts if fact.born < time), *_at(inner, counter, swept.last) * (not ragged)),
+        facts=(
+            *(fact for fact in facts if fact.born < time),
+            *_at(inner, counter, swept.last) * (not ragged),
+        ),
         exact=touch.exact and swept.exact and counter.complete and not ragged and not idle,
         tight=touch.tight and reached,
         trips=(*_at(inner, counter, swept.last), runs),

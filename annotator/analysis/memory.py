@@ -125,7 +125,9 @@ def allocation(base: Base, time: int) -> Section | None:
     """The bytes round `base` that are known to be valid memory at `time`."""
     if isinstance(base, Buffer):
         alive = base.released is None or base.released > time
-        return base.hinted or (Section(ZERO, base.size) if base.size is not None and alive else None)
+        return base.hinted or (
+            Section(ZERO, base.size) if base.size is not None and alive else None
+        )
     if base.hinted is not None:
         return base.hinted
     found: list[Section] = []

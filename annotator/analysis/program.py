@@ -122,9 +122,13 @@ class Program:
     @cached_property
     def exposed_statics(self) -> frozenset[str]:
         """Keys and names of the variables that unseen code can reach without an argument."""
-        entries = (f for f in self.unit_of if f.name != "main" and (f.external or self.is_address_taken(f)))
+        entries = (
+            f for f in self.unit_of if f.name != "main" and (f.external or self.is_address_taken(f))
+        )
         initializers = (d.value for unit in self.units for d in unit.definitions if d.value)
-        stored = (v.key for value in initializers for v in mentioned_variables(value) if not v.type.const)
+        stored = (
+            v.key for value in initializers for v in mentioned_variables(value) if not v.type.const
+        )
         return self._exposed.union(stored, *(self.summary(entry).globals for entry in entries))
 
     def runs_code_at_exit(self, main: Function) -> bool:

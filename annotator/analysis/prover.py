@@ -105,7 +105,9 @@ class _Proof:
         settled = (fact.substitute({symbol: value}).literal for fact in known)
         if any(result is not None and result < 0 for result in settled):
             return True
-        self._facts = known + [fact.canonical() for fact in implied_by(Poly.of(symbol), value is ONE)]
+        self._facts = known + [
+            fact.canonical() for fact in implied_by(Poly.of(symbol), value is ONE)
+        ]
         shown = self.shows(claim.substitute({symbol: value}))
         self._facts = known
         return shown

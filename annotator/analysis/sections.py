@@ -34,7 +34,9 @@ class Section(NamedTuple):
 
     @property
     def end(self) -> Poly:
-        return sum((stride * (steps - 1) for stride, steps in self.dimensions), self.start + self.width)
+        return sum(
+            (stride * (steps - 1) for stride, steps in self.dimensions), self.start + self.width
+        )
 
     @property
     def hull(self) -> Section:
@@ -111,7 +113,10 @@ def sweep(section: Section, loop: Induction, facts: Facts) -> Swept | None:
     lowest, highest = _extreme(-section.start, loop, facts), _extreme(section.end, loop, facts)
     if lowest is None or highest is None:
         return None
-    first, end = section.start.substitute({symbol: lowest}), section.end.substitute({symbol: highest})
+    first, end = (
+        section.start.substitute({symbol: lowest}),
+        section.end.substitute({symbol: highest}),
+    )
     return Swept(Section(first, end - first), False, highest)
 
 

@@ -15,7 +15,7 @@ from ..ir.directives import Direction, Directive, Item, Role
 from ..ir.expressions import Expr, Variable
 from ..ir.polynomial import Poly
 from ..ir.source import Span
-from ..ir.statements import Function, Stmt
+from ..ir.statements import Function, Loop, Stmt
 from ..ir.types import is_scalar
 from .memory import Base, Buffer, Origin, may_alias, resolve
 from .prover import Facts
@@ -245,6 +245,10 @@ class Visit(Event):
             yield visit
             visit = visit.parent
 
+    def repeats_since(self, time: int) -> bool:
+        """Whether it lies in a loop that starts at `time` or later."""
+        return any(isinstance(v.statement, Loop) and v.time >= time for v in self.ancestors())
+
     @cached_property
     def digest(self) -> Digest:
         return digest(self.items)
@@ -272,9 +276,10 @@ def events(
             pending += [inner for part in reversed(parts(event)) for inner in reversed(part)]
 
 
-def own_events(items: Iterable[Event]) -> Iterator[Event]:
+def own_events(items: Iterable[Event], *, skip_kernels: bool = False) -> Iterator[Event]:
     """Down to the next statements, but not into them."""
-    return events(items, lambda event: not isinstance(event, Visit))
+    closed = (Visit, Launch) if skip_kernels else Visit
+    return events(items, lambda event: not isinstance(event, closed))
 
 
 def digest(items: Sequence[Event]) -> Digest:
@@ -303,7 +308,9 @@ def digest(items: Sequence[Event]) -> Digest:
             arrivals[event.label] = event.first_leap
         unknown |= isinstance(event, Unknown)
     arrivals = {label: time for label, time in arrivals.items() if time < items[0].time}
-    return Digest(frozenset(touched | mapped), frozenset(mapped), unknown, frozenset(leaves), arrivals)
+    return Digest(
+        frozenset(touched | mapped), frozenset(mapped), unknown, frozenset(leaves), arrivals
+    )
 
 
 def is_array_storage(base: Base) -> bool:

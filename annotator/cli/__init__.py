@@ -1,1 +1,33 @@
 """The command line."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from annotator.errors import AnnotateError
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # The analyses make many small objects and few cycles, so frequent collection only costs time.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        from .commands import dispatch
+
+        return dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except AnnotateError as error:
+        print(f"annotate: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -14,7 +14,19 @@ from .errors import Unreadable
 from .lexer import Token
 
 _TYPE_WORDS = frozenset(
-    {"void", "_Bool", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned"}
+    {
+        "void",
+        "_Bool",
+        "bool",
+        "char",
+        "short",
+        "int",
+        "long",
+        "float",
+        "double",
+        "signed",
+        "unsigned",
+    }
 )
 _TAGS = ("struct", "union", "enum")
 _TRUTH = frozenset({"<", ">", "<=", ">=", "==", "!=", "&&", "||"})
@@ -99,7 +111,9 @@ class ExpressionParser:
 
     def _expect(self, text: str) -> None:
         if not self._accept(text):
-            raise Unreadable(f"unexpected `{self._peek()}`" if self._peek() else f"missing `{text}`")
+            raise Unreadable(
+                f"unexpected `{self._peek()}`" if self._peek() else f"missing `{text}`"
+            )
 
     def _choice(self) -> e.Expr:
         test = self._binary(_LOOSEST_BINARY)
@@ -220,7 +234,9 @@ def _builtin(words: list[str]) -> t.Type:
     size = next((sizes[word] for word in words if word in sizes), 8 if "long" in words else 4)
     if "float" in words or "double" in words:
         kind, size = t.Arithmetic.FLOATING, size * (1 + ("long" in words))
-    return t.ScalarType(t.Arithmetic.VOID if "void" in words else kind, name=" ".join(words), size=size)
+    return t.ScalarType(
+        t.Arithmetic.VOID if "void" in words else kind, name=" ".join(words), size=size
+    )
 
 
 def _number(text: str) -> e.Literal:

@@ -13,15 +13,12 @@ from .lexer import Token, closing, spell, split
 from .pragmas import Pragma, classify
 
 _LISTS = frozenset(
-    "map to from private firstprivate lastprivate shared reduction in_reduction linear if "
-    "is_device_ptr has_device_addr use_device_ptr use_device_addr collapse num_teams "
-    "num_threads thread_limit".split()
+    ["map", "to", "from", "private", "firstprivate", "lastprivate", "shared", "reduction", "in_reduction", "linear", "if", "is_device_ptr", "has_device_addr", "use_device_ptr", "use_device_addr", "collapse", "num_teams", "num_threads", "thread_limit"]
 )
 _MOTION = frozenset({"map", "to", "from"})
 _PLAIN_MODIFIERS = frozenset(direction.value for direction in Direction) | {"close"}
 _HARMLESS = _LISTS | frozenset(
-    "schedule dist_schedule default proc_bind order ordered simdlen safelen aligned nontemporal "
-    "bind allocate uses_allocators defaultmap".split()
+    ["schedule", "dist_schedule", "default", "proc_bind", "order", "ordered", "simdlen", "safelen", "aligned", "nontemporal", "bind", "allocate", "uses_allocators", "defaultmap"]
 )
 _OBSTACLES = {
     "nowait": "runs asynchronously",
@@ -86,7 +83,9 @@ def parse_directive(pragma: Pragma, names: Names) -> Directive:
             except Unreadable as error:
                 clauses.append(Clause(raw.name.text))
                 if raw.name.text not in ("collapse", "num_teams", "num_threads", "thread_limit"):
-                    problems.append(f"has a `{raw.name.text}` clause that is not understood ({error})")
+                    problems.append(
+                        f"has a `{raw.name.text}` clause that is not understood ({error})"
+                    )
     except Unreadable as error:
         problems.append(f"is not understood ({error})")
     if name.startswith("acc"):

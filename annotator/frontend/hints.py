@@ -61,7 +61,9 @@ def _read_clause(raw: RawClause, pragma: Pragma, names: Names, rules: Collection
 
 def _require(word: str, valid: Collection[str], kind: str, span: Span) -> None:
     if word not in valid:
-        raise ParseError(span, f"unknown {kind} `{word}`", f"did you mean `{nearest(word, valid)}`?")
+        raise ParseError(
+            span, f"unknown {kind} `{word}`", f"did you mean `{nearest(word, valid)}`?"
+        )
 
 
 def _locate(token: Token, pragma: Pragma) -> Span:

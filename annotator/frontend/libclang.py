@@ -273,7 +273,9 @@ class Parse:
             diagnostic = clang.getDiagnostic(self.handle, index)
             if clang.getDiagnosticSeverity(diagnostic) >= _ERROR:
                 file, offset = position(clang.getDiagnosticLocation(diagnostic))
-                found.append(Diagnostic(file, offset, text(clang.getDiagnosticSpelling(diagnostic))))
+                found.append(
+                    Diagnostic(file, offset, text(clang.getDiagnosticSpelling(diagnostic)))
+                )
             clang.disposeDiagnostic(diagnostic)
         return found
 

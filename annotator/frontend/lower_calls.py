@@ -33,7 +33,9 @@ class CallLowering:
     def __init__(self, expressions: ExpressionLowering) -> None:
         self._expressions = expressions
 
-    def lower(self, cursor: Cursor, parts: list[Cursor], type_: t.Type, span: Span) -> e.Expr | None:
+    def lower(
+        self, cursor: Cursor, parts: list[Cursor], type_: t.Type, span: Span
+    ) -> e.Expr | None:
         if cursor.kind == Kind.NEW:
             return self._new(parts, type_, span)
         if cursor.kind == Kind.DELETE:
@@ -57,7 +59,12 @@ class CallLowering:
         return e.Call(type_, callee, tuple(arguments), span=span)
 
     def _call(
-        self, declaration: Cursor, receiver: list[e.Expr], given: list[Cursor], type_: t.Type, span: Span
+        self,
+        declaration: Cursor,
+        receiver: list[e.Expr],
+        given: list[Cursor],
+        type_: t.Type,
+        span: Span,
     ) -> e.Expr:
         signature = clang.getCursorType(declaration)
         arguments = list(receiver)
@@ -91,7 +98,9 @@ class CallLowering:
 
     def _new(self, parts: list[Cursor], type_: t.Type, span: Span) -> e.Expr | None:
         element = t.pointee(type_)
-        words = [token.text for token in self._expressions.context.view_of(span).code_between(*span[1:3])]
+        words = [
+            token.text for token in self._expressions.context.view_of(span).code_between(*span[1:3])
+        ]
         if element is None or t.holds_pointers(element) or span.macro or words[1:2] == ["("]:
             return None
         if words[-1:] != ["]"] and words[-3:] not in (["]", "(", ")"], ["]", "{", "}"]):
@@ -121,7 +130,12 @@ class CallLowering:
         return self._call(declaration, [], given, type_, span)
 
     def _method(
-        self, declaration: Cursor, parts: list[Cursor], given: list[Cursor], type_: t.Type, span: Span
+        self,
+        declaration: Cursor,
+        parts: list[Cursor],
+        given: list[Cursor],
+        type_: t.Type,
+        span: Span,
     ) -> e.Expr | None:
         name = lc.name(declaration)
         if parts and parts[0].kind == Kind.MEMBER and lc.name(parts[0]) == name:
@@ -141,7 +155,9 @@ class CallLowering:
             declaration, [address_of(owner)], given, type_, span
         )
 
-    def _vector_access(self, owner: e.Expr, name: str, given: list[Cursor], span: Span) -> e.Expr | None:
+    def _vector_access(
+        self, owner: e.Expr, name: str, given: list[Cursor], span: Span
+    ) -> e.Expr | None:
         """A `std::vector` is a pointer and a length, so its accessors are plain member reads."""
         record = owner.type.record if isinstance(owner.type, t.RecordType) else None
         data, size = (record and record.find(field) for field in (VECTOR_DATA, VECTOR_SIZE))

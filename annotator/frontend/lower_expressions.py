@@ -19,7 +19,13 @@ from .lower_calls import CallLowering
 from .lower_types import TypeLowering
 from .macro_table import Position
 
-_CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
+_CASTS = (
+    Kind.C_CAST,
+    Kind.STATIC_CAST,
+    Kind.REINTERPRET_CAST,
+    Kind.CONST_CAST,
+    Kind.FUNCTIONAL_CAST,
+)
 _MAY_BE_CONSTANT = (Kind.INTEGER, Kind.PARENTHESES, Kind.UNARY, Kind.BINARY)
 _JUMPS = (Kind.GOTO, Kind.INDIRECT_GOTO, Kind.RETURN, Kind.THROW)
 _POSTFIX = (1, 2)
@@ -108,7 +114,9 @@ class ExpressionLowering:
                 base, index = sorted(map(self.lower, parts), key=lambda x: t.is_integer(x.type))
                 if (element := t.pointee(base.type)) is not None:
                     return e.Index(element, base, index, span=span)
-            case Kind.MEMBER if len(parts) == 1 and (member := self._member(cursor, parts[0], span)):
+            case Kind.MEMBER if len(parts) == 1 and (
+                member := self._member(cursor, parts[0], span)
+            ):
                 return member
             case Kind.CALL | Kind.NEW | Kind.DELETE:
                 if (call := self._calls.lower(cursor, parts, type_, span)) is not None:
@@ -137,7 +145,9 @@ class ExpressionLowering:
     @staticmethod
     def _is_implicit(cursor: Cursor, operand: Cursor) -> bool:
         """Tells conversions from `va_arg` and the like, which libclang shows the same way."""
-        return bool(lc.ends(cursor)[0].raw == lc.ends(operand)[0].raw) or operand.kind == Kind.STRING
+        return (
+            bool(lc.ends(cursor)[0].raw == lc.ends(operand)[0].raw) or operand.kind == Kind.STRING
+        )
 
     def _constant(self, cursor: Cursor, span: Span) -> e.Constant | None:
         """The integer macro that produced exactly this expression."""
@@ -258,7 +268,9 @@ class ExpressionLowering:
             values.append(self.lower(part))
             designators.append(
                 "".join(
-                    f".{lc.name(step)}" if step.kind == Kind.MEMBER_REF else f"[{lc.evaluate(step)}]"
+                    f".{lc.name(step)}"
+                    if step.kind == Kind.MEMBER_REF
+                    else f"[{lc.evaluate(step)}]"
                     for step in path
                 )
             )
@@ -303,6 +315,8 @@ def _converted(operand: e.Expr, target: t.Type, span: Span) -> e.Expr:
         changes = (source.kind, source.size) != (target.kind, target.size)
     else:
         a, b = t.pointee(source) or source, t.pointee(target) or target
-        upcast = isinstance(a, t.RecordType) and isinstance(b, t.RecordType) and a.record is not b.record
+        upcast = (
+            isinstance(a, t.RecordType) and isinstance(b, t.RecordType) and a.record is not b.record
+        )
         changes = upcast or isinstance(source, t.ScalarType) or isinstance(target, t.ScalarType)
     return e.Cast(target, operand, implicit=True, span=span) if changes else operand

@@ -28,7 +28,16 @@ from .sequences import Entry, Sequencer
 
 _JUMPS = {Kind.BREAK: "break", Kind.CONTINUE: "continue", Kind.GOTO: "goto", Kind.RETURN: "return"}
 _ENDS_IN_STATEMENT = frozenset(
-    {Kind.IF, Kind.SWITCH, Kind.WHILE, Kind.FOR, Kind.LABEL, Kind.CASE, Kind.DEFAULT, Kind.RANGE_FOR}
+    {
+        Kind.IF,
+        Kind.SWITCH,
+        Kind.WHILE,
+        Kind.FOR,
+        Kind.LABEL,
+        Kind.CASE,
+        Kind.DEFAULT,
+        Kind.RANGE_FOR,
+    }
     | {Kind.UNEXPOSED_STMT}
 )
 _SELF_ENDING = frozenset({Kind.COMPOUND, Kind.NULL_STMT, Kind.DECL_STMT, Kind.TRY})
@@ -136,9 +145,13 @@ class StatementLowering:
             if pragmas.classify(pragma.tokens)[0] in STANDS_ALONE & MOVES_DATA:
                 message = "this directive cannot be the body of an `if`, loop or label"
                 raise ParseError(pragma.span, message, "put braces round it")
-        same_branch = len({self.view.branch_of(at) for at in (*parent[1:3], *entry.whole[1:3])}) == 1
+        same_branch = (
+            len({self.view.branch_of(at) for at in (*parent[1:3], *entry.whole[1:3])}) == 1
+        )
         scope = self.expressions.scope
-        statement = self.entry(entry, exact and same_branch and entry.whole.start >= max(after, parent.start + 1))
+        statement = self.entry(
+            entry, exact and same_branch and entry.whole.start >= max(after, parent.start + 1)
+        )
         self.expressions.scope = scope
         return statement
 
@@ -149,7 +162,11 @@ class StatementLowering:
         if statement is None:
             opaque = self.expressions.opaque(cursor, t.VOID, span)
             statement = s.Evaluate(opaque)
-        hidden = [pragma.span for pragma in self._take(span.start + 1, span.end - 1) if pragmas.classify(pragma.tokens)[0] is Role.KERNEL]
+        hidden = [
+            pragma.span
+            for pragma in self._take(span.start + 1, span.end - 1)
+            if pragmas.classify(pragma.tokens)[0] is Role.KERNEL
+        ]
         self.unseen_kernels += hidden
         if isinstance(statement, s.Jump) and self._cleanups:
             jump = replace(statement, span=span, scope=scope)
@@ -262,7 +279,9 @@ class StatementLowering:
     def _cleanup(self, variables: list[e.Variable], span: Span) -> s.Stmt:
         reach = e.Reach("a destructor", tuple(variables), tuple(variables), unbounded=True)
         span = span._replace(end=span.start)
-        return s.Evaluate(e.Opaque(t.VOID, reach, span=span), span=span, scope=self.expressions.scope)
+        return s.Evaluate(
+            e.Opaque(t.VOID, reach, span=span), span=span, scope=self.expressions.scope
+        )
 
 
 def _statements(cursor: Cursor) -> list[Cursor]:

@@ -61,7 +61,11 @@ class TypeLowering:
             found = t.ArrayType(self._lower(clang.getArrayElementType(type_), lengths), length)
         else:
             found, name = self._named(type_, canonical, lengths), _spelling(type_)
-            if isinstance(found, t.ArrayType | t.PointerType) and lengths == [] and _is_sugar(type_):
+            if (
+                isinstance(found, t.ArrayType | t.PointerType)
+                and lengths == []
+                and _is_sugar(type_)
+            ):
                 name = ""
         is_array = isinstance(found, t.ArrayType)
         return replace(

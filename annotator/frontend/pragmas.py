@@ -13,8 +13,7 @@ from .macro_table import MacroTable, Position
 from .macros import pragma_operands
 
 _CONSTRUCT_WORDS = frozenset(
-    "target teams distribute parallel for simd loop sections section single master masked task "
-    "taskloop taskgroup critical atomic scope tile unroll".split()
+    ["target", "teams", "distribute", "parallel", "for", "simd", "loop", "sections", "section", "single", "master", "masked", "task", "taskloop", "taskgroup", "critical", "atomic", "scope", "tile", "unroll"]
 )
 _DATA_DIRECTIVES = {
     ("target", "data"): Role.REGION,
@@ -28,7 +27,7 @@ _DATA_DIRECTIVES = {
 }
 _STARTS_THREADS = frozenset({"parallel", "teams", "task", "taskloop"})
 _LOOP_PRAGMAS = frozenset(
-    "unroll nounroll unroll_and_jam ivdep simd vector novector loop_count clang GCC nofusion".split()
+    ["unroll", "nounroll", "unroll_and_jam", "ivdep", "simd", "vector", "novector", "loop_count", "clang", "GCC", "nofusion"]
 )
 
 

@@ -85,23 +85,34 @@ class Sequencer:
         if isinstance(item, Group) and self._is_structured(item, entries[index:end]):
             return end, self._branches(item, entries[index:end], span, exact)
         reaches_on = item.covers_next if isinstance(item, Doubt) else True
-        if end < len(entries) and (end == index or (reaches_on and entries[end - 1].span.end <= span.end)):
+        if end < len(entries) and (
+            end == index or (reaches_on and entries[end - 1].span.end <= span.end)
+        ):
             end += 1
         while 0 < end < len(entries) and entries[end].whole.start < entries[end - 1].span.end:
             end += 1
         for entry in entries[index:end]:
-            span = span._replace(start=min(span.start, entry.whole.start), end=max(span.end, entry.span.end))
+            span = span._replace(
+                start=min(span.start, entry.whole.start), end=max(span.end, entry.span.end)
+            )
         scope = self._statements.expressions.scope
         inner = self.sequence(entries[index:end], span, False)
         branch = self._view.branch_of
-        exact = exact and branch(span.start) == branch(span.end) and not _overlaps(entries, index - 1, span)
+        exact = (
+            exact
+            and branch(span.start) == branch(span.end)
+            and not _overlaps(entries, index - 1, span)
+        )
         return end, self._tangle([item], inner, span, scope, exact)
 
     def _is_structured(self, group: Group, entries: list[Entry]) -> bool:
         opened = group.start in self._view.opened
         return all(
             (opened and entry.span.start - 1 in (line.start for line in group.lines))
-            or any(start <= entry.whole.start and entry.span.end <= end for start, end in group.branches)
+            or any(
+                start <= entry.whole.start and entry.span.end <= end
+                for start, end in group.branches
+            )
             for entry in entries
         ) and (group.settled or all(is_whole(self._view, branch) for branch in group.inactive))
 
@@ -113,7 +124,12 @@ class Sequencer:
             expressions.scope = scope
             within = Span(span.source, start, end)
             own = [entry for entry in entries if entry.whole.overlaps(within)]
-            if index != group.active and own and own[0].cursor and own[0].cursor.kind == Kind.COMPOUND:
+            if (
+                index != group.active
+                and own
+                and own[0].cursor
+                and own[0].cursor.kind == Kind.COMPOUND
+            ):
                 own = self._statements.entries(lc.children(own[0].cursor), own[0].span)
             if index == group.active or group.start in self._view.opened:
                 inner = tuple(self.sequence(own, within, exact))
@@ -138,12 +154,16 @@ class Sequencer:
         if not launches and is_inert(self._view, span.start, span.end):
             return s.Block((), braced=False, span=span, scope=scope)
         opaque = judge_by_tokens(self._statements.context, span, scope, launches)
-        return s.Block((s.Evaluate(opaque, span=span, scope=scope),), braced=False, span=span, scope=scope)
+        return s.Block(
+            (s.Evaluate(opaque, span=span, scope=scope),), braced=False, span=span, scope=scope
+        )
 
     def settle(self, statement: s.Stmt) -> s.Stmt:
         """Accounts for the groups and doubts inside a statement that no inner block took."""
         span = statement.span
-        inside = [item for item in self._open if span.start <= _start(item) and _end(item) <= span.end]
+        inside = [
+            item for item in self._open if span.start <= _start(item) and _end(item) <= span.end
+        ]
         for item in inside:
             self._open.remove(item)
         if all(self._is_harmless(item) for item in inside):
@@ -152,10 +172,17 @@ class Sequencer:
         return self._tangle(inside, inner, span, statement.scope, statement.exact)
 
     def _is_harmless(self, item: Group | Doubt) -> bool:
-        return isinstance(item, Group) and (item.settled or is_inert(self._view, item.start, item.end))
+        return isinstance(item, Group) and (
+            item.settled or is_inert(self._view, item.start, item.end)
+        )
 
     def _tangle(
-        self, items: list[Group | Doubt], inner: list[s.Stmt], span: Span, scope: s.Scope, exact: bool
+        self,
+        items: list[Group | Doubt],
+        inner: list[s.Stmt],
+        span: Span,
+        scope: s.Scope,
+        exact: bool,
     ) -> s.Stmt:
         """Statements that other settings would change in ways that only their tokens hint at."""
         active = s.Block(tuple(inner), braced=False, span=span, scope=scope)

@@ -53,7 +53,9 @@ class Frontend:
                 context = Context(parse, source, opened, self._rules)
             return _UnitLowering(context).lower()
         except RecursionError:
-            raise ParseError(Span(source, 0, 0), "the code is nested too deeply to analyse") from None
+            raise ParseError(
+                Span(source, 0, 0), "the code is nested too deeply to analyse"
+            ) from None
         finally:
             parse.close()
 
@@ -139,7 +141,9 @@ class _UnitLowering:
             frozenset(context.exposed),
             frozenset(self._device_resident(outside)),
             (*kernels, *self._statements.unseen_kernels),
-            shared_memory=any("requires" in line and "unified_shared_memory" in line for line in words),
+            shared_memory=any(
+                "requires" in line and "unified_shared_memory" in line for line in words
+            ),
             catches=context.catches,
         )
 
@@ -188,9 +192,15 @@ class _UnitLowering:
 
     def _scan_inactive(self, view: FileView) -> None:
         """Notes the names that inactive code outside functions uses or defines."""
-        bodies = [self._context.span(body) for body in map(_body, self._context.declarations) if body] if view.groups else []
+        bodies = (
+            [self._context.span(body) for body in map(_body, self._context.declarations) if body]
+            if view.groups
+            else []
+        )
         for group in view.groups:
-            inside = (b for b in bodies if b.source is view.source and b.start < group.start < b.end)
+            inside = (
+                b for b in bodies if b.source is view.source and b.start < group.start < b.end
+            )
             if group.settled or any(inside):
                 continue
             for branch in group.inactive:

@@ -22,10 +22,10 @@ from .macro_table import MacroTable, Position
 from .macros import Macro
 from .pragmas import classify
 
-_ASSIGNING = frozenset("= += -= *= /= %= &= |= ^= <<= >>= ++ --".split())
+_ASSIGNING = frozenset(["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"])
 _JUMPS = frozenset({"return", "goto", "break", "continue", "throw"})
 _NOT_CALLS = frozenset(
-    "if while for switch sizeof return void int long double float char __attribute__ _Pragma".split()
+    ["if", "while", "for", "switch", "sizeof", "return", "void", "int", "long", "double", "float", "char", "__attribute__", "_Pragma"]
 )
 _INERT = frozenset({"do", "while", "void"})
 
@@ -141,7 +141,13 @@ def judge_by_tokens(context: Context, span: Span, scope: Scope, launches: bool =
     at = Position(view, span.start)
     lines = view.lines_between(span.start, span.end)
     written = view.code_between(span.start, span.end)
-    written += [token for line in lines if line.keyword == "pragma" for token in line.tokens if classify(line.tokens)[0] in MOVES_DATA]
+    written += [
+        token
+        for line in lines
+        if line.keyword == "pragma"
+        for token in line.tokens
+        if classify(line.tokens)[0] in MOVES_DATA
+    ]
     names = [token.text for token in written if token.kind == "name"]
     varying = [name for name in names if macros.other_meanings(name)]
     hidden = macros.closure(varying, at)

@@ -37,6 +37,8 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 
 def apply(operator: str, left: int, right: int) -> int | None:
     """None where C leaves the result undefined."""
-    if (operator in ("/", "%") and right == 0) or (operator in ("<<", ">>") and not 0 <= right < 64):
+    if (operator in ("/", "%") and right == 0) or (
+        operator in ("<<", ">>") and not 0 <= right < 64
+    ):
         return None
     return int(_OPERATORS[operator](left, right)) if operator in _OPERATORS else None

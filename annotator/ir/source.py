@@ -55,7 +55,10 @@ class Source:
 
     def newline(self, offset: int) -> str:
         """The line end in use at `offset`."""
-        for data in (self.data[: self.next_line_start(offset)], self.data[: self.line_start(offset)]):
+        for data in (
+            self.data[: self.next_line_start(offset)],
+            self.data[: self.line_start(offset)],
+        ):
             for ending in ("\r\n", "\n", "\r"):
                 if data.endswith(ending.encode()):
                     return ending

@@ -97,7 +97,10 @@ def innermost(type_: Type) -> Type:
 
 
 def is_integer(type_: Type) -> bool:
-    return isinstance(type_, ScalarType) and type_.kind not in (Arithmetic.VOID, Arithmetic.FLOATING)
+    return isinstance(type_, ScalarType) and type_.kind not in (
+        Arithmetic.VOID,
+        Arithmetic.FLOATING,
+    )
 
 
 def is_floating(type_: Type) -> bool:

@@ -7,7 +7,18 @@ from dataclasses import fields
 from functools import cache
 
 from .directives import Directive
-from .expressions import Assign, BlockExpr, Call, Constant, Node, Opaque, Ref, SizeOf, Unary, Variable
+from .expressions import (
+    Assign,
+    BlockExpr,
+    Call,
+    Constant,
+    Node,
+    Opaque,
+    Ref,
+    SizeOf,
+    Unary,
+    Variable,
+)
 from .statements import (
     Block,
     Declarator,

@@ -58,20 +58,35 @@ class Calls:
         inner = argument.operand if isinstance(argument, e.Unary | e.Cast) else argument
         if isinstance(inner.type, t.RecordType):
             key = inner.type.record.key
-            return not key.startswith(("std::", "__gnu_cxx::")) or "function" in key or "lambda" in key
+            return (
+                not key.startswith(("std::", "__gnu_cxx::")) or "function" in key or "lambda" in key
+            )
         return isinstance(inner, e.FunctionRef) or "(" in inner.type.name
 
-    def _visible(self, call: e.Call, body: Function, arguments: list[Value], given: list[Pointer]) -> Value:
+    def _visible(
+        self, call: e.Call, body: Function, arguments: list[Value], given: list[Pointer]
+    ) -> Value:
         machine = self._machine
         summary = machine.program.summary(body)
         isolated = not (given or summary.globals or summary.calls_unseen or summary.offloads)
-        if isolated and summary.only_accesses and not t.holds_pointers(call.type) and summary.size > _LARGEST_PURE_FUNCTION:
+        if (
+            isolated
+            and summary.only_accesses
+            and not t.holds_pointers(call.type)
+            and summary.size > _LARGEST_PURE_FUNCTION
+        ):
             return None
         active = any(frame.function is body for frame in machine.frame.chain())
         too_large = machine.symbols.time > _LONGEST_TRACE or (
             not summary.offloads and summary.size > _LARGEST_HOST_FUNCTION
         )
-        if active or too_large or body.unmodelled or body.replaceable or len(arguments) < len(body.parameters):
+        if (
+            active
+            or too_large
+            or body.unmodelled
+            or body.replaceable
+            or len(arguments) < len(body.parameters)
+        ):
             return self._summarised(call, given, [body], f"`{body.name}`", unbounded=False)
         if call not in machine.frame.callees:
             machine.frame.callees[call] = Frame(body, machine.frame, call)
@@ -102,7 +117,13 @@ class Calls:
         return self._summarised(opaque, given, bodies, reach.description, unbounded, plain)
 
     def _summarised(
-        self, expr: e.Expr, given: list[Pointer], bodies: list[Function], cause: str, unbounded: bool, plain: bool = True
+        self,
+        expr: e.Expr,
+        given: list[Pointer],
+        bodies: list[Function],
+        cause: str,
+        unbounded: bool,
+        plain: bool = True,
     ) -> Value:
         program = self._machine.program
         for body in bodies:
@@ -115,7 +136,9 @@ class Calls:
             return self._unseen(expr, given, cause, None)
         return self._bounded(expr, given, cause, writes=True, only_accesses=plain)
 
-    def _bounded(self, expr: e.Expr, given: list[Pointer], cause: str, writes: bool, only_accesses: bool) -> Value:
+    def _bounded(
+        self, expr: e.Expr, given: list[Pointer], cause: str, writes: bool, only_accesses: bool
+    ) -> Value:
         """Code that touches nothing but what `given` leads to."""
         machine = self._machine
         reach = reachable(pointer.base for pointer in given)
@@ -144,33 +167,62 @@ class Calls:
         machine.store.escape(pointer.base for pointer in given)
         may_jump = machine.program.unit_of[machine.frame.function].catches
         time = machine.symbols.tick()
-        machine.emit(Unknown(time, frozenset(), True, cause, expr.span, None if may_jump else callee, may_jump))
+        machine.emit(
+            Unknown(
+                time, frozenset(), True, cause, expr.span, None if may_jump else callee, may_jump
+            )
+        )
         machine.state.advance([UNSEEN], time)
-        return machine.store.foreign(expr.type, span=expr.span) if isinstance(expr.type, t.PointerType) else None
+        return (
+            machine.store.foreign(expr.type, span=expr.span)
+            if isinstance(expr.type, t.PointerType)
+            else None
+        )
 
-    def _library(self, call: e.Call, name: str, signature: Signature, arguments: list[Value]) -> Value:
+    def _library(
+        self, call: e.Call, name: str, signature: Signature, arguments: list[Value]
+    ) -> Value:
         def length(effect: Effect) -> Poly | None:
-            factors = [arguments[index] if index < len(arguments) else None for index in effect.length]
+            factors = [
+                arguments[index] if index < len(arguments) else None for index in effect.length
+            ]
             known = [factor for factor in factors if isinstance(factor, Poly)]
             return reduce(Poly.__mul__, known) if known and len(known) == len(factors) else None
 
         pointers = [(i, value) for i, value in enumerate(arguments) if isinstance(value, Pointer)]
         # Reads come first, as `memmove` may overwrite its own source.
-        for index, pointer in sorted(pointers, key=lambda p: signature.effect_on(p[0]).action != "read"):
+        for index, pointer in sorted(
+            pointers, key=lambda p: signature.effect_on(p[0]).action != "read"
+        ):
             effect = signature.effect_on(index)
             target = t.pointee(e.without_casts(call.arguments[index]).type)
             self._apply(effect.action, pointer, length(effect), target, call, name)
-            if effect.action in ("copy", "write") and (target is None or target.size == 1 or t.holds_pointers(target)):
+            if effect.action in ("copy", "write") and (
+                target is None or target.size == 1 or t.holds_pointers(target)
+            ):
                 for _, source in pointers:
                     inner = [entry for buffer in source.base.targets for entry in buffer.stored]
-                    unseen = any(buffer.foreign for buffer in source.base.targets) and source is not pointer and target is not None and t.holds_pointers(target)
-                    self._machine.store.keep(pointer.base, inner + [self._machine.store.foreign(None)] * unseen)
+                    unseen = (
+                        any(buffer.foreign for buffer in source.base.targets)
+                        and source is not pointer
+                        and target is not None
+                        and t.holds_pointers(target)
+                    )
+                    self._machine.store.keep(
+                        pointer.base, inner + [self._machine.store.foreign(None)] * unseen
+                    )
         if signature.effect_on(0).action == "swap" and len(pointers) == 2:
             self._swap(call, pointers[0][1], pointers[1][1])
         return self._result(call, name, signature, arguments, length(signature.result))
 
     def _apply(
-        self, action: str, pointer: Pointer, size: Poly | None, target: t.Type | None, call: e.Call, name: str
+        self,
+        action: str,
+        pointer: Pointer,
+        size: Poly | None,
+        target: t.Type | None,
+        call: e.Call,
+        name: str,
     ) -> None:
         machine, span = self._machine, call.span
         if action in ("read", "write", "async"):
@@ -213,7 +265,12 @@ class Calls:
             self._evaluator.write(place, value, call)
 
     def _result(
-        self, call: e.Call, name: str, signature: Signature, arguments: list[Value], size: Poly | None
+        self,
+        call: e.Call,
+        name: str,
+        signature: Signature,
+        arguments: list[Value],
+        size: Poly | None,
     ) -> Value:
         machine, action = self._machine, signature.result.action
         if action in ("new", "zeroed"):
@@ -224,7 +281,11 @@ class Calls:
         if action == "never":
             machine.leap(None)
         elif action == "barrier":
-            machine.emit(Unknown(machine.symbols.tick(), frozenset(), True, f"`{name}`", call.span, None, True))
+            machine.emit(
+                Unknown(
+                    machine.symbols.tick(), frozenset(), True, f"`{name}`", call.span, None, True
+                )
+            )
         elif action == "device":
             return Pointer(machine.allocate(call, call.span, None, Origin.DEVICE))
         elif action == "same":
@@ -232,7 +293,9 @@ class Calls:
         elif action in ("min", "max") and len(arguments) == 2:
             return self._extreme(call, action, arguments)
         elif action.isdigit() and int(action) <= len(arguments):
-            return next((pointer.moved(None) for pointer in pointers_in(arguments[int(action) - 1])), NULL)
+            return next(
+                (pointer.moved(None) for pointer in pointers_in(arguments[int(action) - 1])), NULL
+            )
         if isinstance(call.type, t.PointerType) and action == "own":
             return Pointer(machine.allocate(call, call.span, None, Origin.DEVICE), None)
         return Aggregate() if isinstance(call.type, t.RecordType) else None

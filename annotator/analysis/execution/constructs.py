@@ -40,7 +40,9 @@ class Constructs:
         if directive.role is Role.HINT:
             self.hint(directive)
             body()
-        elif directive.role is Role.FOREIGN or (directive.name.startswith("acc") and directive.mentions):
+        elif directive.role is Role.FOREIGN or (
+            directive.name.startswith("acc") and directive.mentions
+        ):
             variables = tuple(free_variables(statement))
             reach = e.Reach(f"`#pragma {directive.name}`", variables, unbounded=True)
             self._calls.opaque(e.Opaque(t.VOID, reach, span=directive.span))
@@ -73,7 +75,9 @@ class Constructs:
     def locate(self, item: Item) -> tuple[Base, Section | None]:
         """The bytes that a clause item names."""
         evaluator, type_ = self._evaluator, item.base.type
-        pointer = evaluator.pointer(item.base) if item.bounds else evaluator.place(item.base).pointer
+        pointer = (
+            evaluator.pointer(item.base) if item.bounds else evaluator.place(item.base).pointer
+        )
         size = evaluator.size_of(type_)
         for lower, length in item.bounds:
             element = t.pointee(type_)
@@ -98,10 +102,16 @@ class Constructs:
             base, section = self.locate(item)
             maps.append(Mapped(item, base, section, direction, Presence.ABSENT))
             holder = item.base
-            if item.bounds and isinstance(holder.type, t.PointerType) and not isinstance(holder, e.Ref):
+            if (
+                item.bounds
+                and isinstance(holder.type, t.PointerType)
+                and not isinstance(holder, e.Ref)
+            ):
                 with machine.unobserved(machine.state, machine.frame):
                     owner = self._evaluator.place(holder).pointer.base
-                maps.append(Mapped(Item(holder), owner, None, Direction.ALLOC, Presence.ABSENT, True))
+                maps.append(
+                    Mapped(Item(holder), owner, None, Direction.ALLOC, Presence.ABSENT, True)
+                )
         return maps
 
     def _obstacle(self, directive: Directive, maps: list[Mapped]) -> str | None:
@@ -112,7 +122,9 @@ class Constructs:
             with machine.unobserved(machine.state, machine.frame):
                 bases = [p.base for ref in named for p in pointers_in(self._evaluator.value(ref))]
             for base in (*bases, *(entry.base for entry in maps)):
-                machine.pin(base, f"is used by a directive that {directive.obstacle}", directive.span)
+                machine.pin(
+                    base, f"is used by a directive that {directive.obstacle}", directive.span
+                )
         return obstacle
 
     def _condition(self, directive: Directive) -> Poly | None:
@@ -127,7 +139,9 @@ class Constructs:
                 state.holds = state.holds.entered(entry.base)
             elif before.presence(entry.base) is Presence.ABSENT and not entry.partial:
                 if any(buffer.exposed_at(machine.symbols.time) for buffer in entry.base.targets):
-                    machine.pin(entry.base, "is managed by data directives elsewhere", directive.span)
+                    machine.pin(
+                        entry.base, "is managed by data directives elsewhere", directive.span
+                    )
             elif role is Role.EXIT:
                 state.holds = state.holds.left(entry.base)
         if condition is not None or directive.obstacle:
@@ -136,7 +150,11 @@ class Constructs:
         placed = [entry._replace(presence=holds.presence(entry.base)) for entry in maps]
         assert machine.visit is not None
         obstacle = self._obstacle(directive, maps) or (condition and "has an `if` clause") or None
-        machine.emit(Transfer(machine.symbols.tick(), role, directive, placed, machine.visit, obstacle, condition))
+        machine.emit(
+            Transfer(
+                machine.symbols.tick(), role, directive, placed, machine.visit, obstacle, condition
+            )
+        )
         return maps
 
     def _kernel(self, statement: Directed, body: Callable[[], None]) -> None:
@@ -198,7 +216,9 @@ class Constructs:
         for base, section in results:
             pointer = Pointer(base, section and section.start)
             for write in (False, True):
-                machine.access(pointer, section and section.width, directive.span, write=write, certain=False)
+                machine.access(
+                    pointer, section and section.width, directive.span, write=write, certain=False
+                )
         body()
         for item, (base, _) in zip(directive.results, results, strict=True):
             if not item.bounds and isinstance(item.base, e.Ref) and t.is_scalar(item.base.type):
@@ -215,13 +235,17 @@ class Constructs:
             ref = e.Ref(variable.type, variable, span=directive.span)
             value = None
             if variable in directive.device_pointers:
-                value = Pointer(machine.allocate((directive, ref.variable, 0), ref.span, None, Origin.DEVICE))
+                value = Pointer(
+                    machine.allocate((directive, ref.variable, 0), ref.span, None, Origin.DEVICE)
+                )
             elif variable in directive.firstprivate:
                 place = evaluator.place(ref)
                 machine.access(place.pointer, evaluator.size_of(ref.type), ref.span, write=False)
                 value = machine.fetch(place)
                 value = value._replace(via=ref) if isinstance(value, Pointer) else value
-            copy = machine.frame.sites.setdefault((directive, variable), machine.new_variable(variable))
+            copy = machine.frame.sites.setdefault(
+                (directive, variable), machine.new_variable(variable)
+            )
             bindings[variable] = copy
             machine.bring_to_life(copy, evaluator.size_of(variable.type))
             if value is not None:

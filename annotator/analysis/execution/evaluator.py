@@ -121,7 +121,11 @@ class Evaluator:
                 return self._element(expr.operand, None, expr.type)
             case e.Member():
                 owner_type = t.pointee(expr.base.type) if expr.arrow else None
-                owner = self._element(expr.base, None, owner_type) if owner_type else self.place(expr.base)
+                owner = (
+                    self._element(expr.base, None, owner_type)
+                    if owner_type
+                    else self.place(expr.base)
+                )
                 pointer = owner.pointer.moved(Poly.of(expr.field.offset))
                 irregular = isinstance(owner.type, t.RecordType) and owner.type.record.irregular
                 if expr.field.bits is not None or irregular:
@@ -129,7 +133,9 @@ class Evaluator:
                         pointer = pointer.moved(None)
                     return Place(pointer, expr.type, ANYTHING, owner.element)
                 return Place(pointer, expr.type, expr.field.name, owner.element)
-            case e.Choice() if not t.is_scalar(expr.type) and not isinstance(expr.type, t.RecordType):
+            case e.Choice() if not t.is_scalar(expr.type) and not isinstance(
+                expr.type, t.RecordType
+            ):
                 return Place(self.pointer(expr), expr.type)
         return self._temporary(expr, self.value(expr))
 
@@ -147,7 +153,12 @@ class Evaluator:
         if element is None and pointer.offset is not None and size is not None:
             element = Section(pointer.offset, size)
         varies = pointer.offset is None or pointer.offset.constant is None
-        return Place(pointer, type_, ELEMENT if varies or isinstance(base.type, t.ArrayType) else ANYTHING, element)
+        return Place(
+            pointer,
+            type_,
+            ELEMENT if varies or isinstance(base.type, t.ArrayType) else ANYTHING,
+            element,
+        )
 
     @staticmethod
     def _decayed(array: Place, expr: e.Expr) -> Pointer:
@@ -155,7 +166,9 @@ class Evaluator:
 
     def _temporary(self, expr: e.Expr, value: Value) -> Place:
         buffer = self._machine.allocate(expr, expr.span, self.size_of(expr.type), Origin.VARIABLE)
-        buffer.variable = buffer.variable or e.Variable("", expr.type, e.Storage.AUTOMATIC, expr.span)
+        buffer.variable = buffer.variable or e.Variable(
+            "", expr.type, e.Storage.AUTOMATIC, expr.span
+        )
         place = Place(Pointer(buffer), expr.type, VARIABLE)
         self.write(place, value, expr)
         return place
@@ -219,7 +232,9 @@ class Evaluator:
             pointer = self.place(expr.operand).pointer
             if isinstance(pointer.base, Buffer) and not pointer.base.addressed:
                 pointer.base.addressed = True
-                self._machine.store.growth += t.is_scalar(expr.operand.type) and pointer.offset == ZERO
+                self._machine.store.growth += (
+                    t.is_scalar(expr.operand.type) and pointer.offset == ZERO
+                )
             return pointer
         if operator == "!":
             return self._symbols.operation("!", self.truth(expr.operand))
@@ -229,7 +244,9 @@ class Evaluator:
             self.write(place, self._combine(operator[0], old, ONE, expr.type, expr.type), expr)
             return old if expr.postfix else self._machine.fetch(place)
         if operator.startswith("__"):  # one part of a complex number, which may be assigned to
-            self._machine.touch_anywhere(self.place(expr.operand).pointer.base, expr.span, write=True)
+            self._machine.touch_anywhere(
+                self.place(expr.operand).pointer.base, expr.span, write=True
+            )
             return None
         value = self.value(expr.operand)
         if not isinstance(value, Poly) or not t.is_integer(expr.type):
@@ -242,7 +259,11 @@ class Evaluator:
         if expr.operator != "=":
             old = self._read(place, expr.target)
             exact = not t.is_floating(expr.value.type)
-            value = self._combine(expr.operator[:-1], old, value, expr.type, expr.type) if exact else None
+            value = (
+                self._combine(expr.operator[:-1], old, value, expr.type, expr.type)
+                if exact
+                else None
+            )
         self.write(place, value, expr.target)
         return value
 
@@ -282,7 +303,9 @@ class Evaluator:
         facts = self._machine.state.facts
         return t.is_unsigned(type_) and not all(nonnegative(value, facts) for value in values)
 
-    def _combine(self, operator: str, left: Value, right: Value, source: t.Type, result: t.Type) -> Value:
+    def _combine(
+        self, operator: str, left: Value, right: Value, source: t.Type, result: t.Type
+    ) -> Value:
         if isinstance(left, Pointer):
             size = self.size_of(t.pointee(source) or t.VOID)
             if isinstance(right, Pointer):
@@ -299,7 +322,9 @@ class Evaluator:
         if operator == "<<" and right.literal is not None and 0 <= right.literal < 64:
             operator, right = "*", Poly.of(1 << right.literal)
         if operator in ("+", "-", "*"):
-            value = left * right if operator == "*" else left + (right if operator == "+" else -right)
+            value = (
+                left * right if operator == "*" else left + (right if operator == "+" else -right)
+            )
             return self._symbols.tamed(value, result)
         if self._may_wrap(result, left, right):
             return self._symbols.fresh(result)
@@ -319,7 +344,9 @@ class Evaluator:
                 machine.state = start.fork(share=1 / len(paths) if evenly else 1)
             else:
                 odds = likelihood(condition)
-                machine.state = start.fork(implied_by(condition, not index), 1 - odds if index else odds)
+                machine.state = start.fork(
+                    implied_by(condition, not index), 1 - odds if index else odds
+                )
             machine.reachable = reachable
             with machine.recording() as items:
                 results.append((path(), machine.outcome()))

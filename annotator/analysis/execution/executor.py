@@ -12,7 +12,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Item
 from ...ir.walk import walk
-from ..memory import Base, Buffer, Pointer
+from ..memory import Base, Buffer
 from ..program import Program
 from ..sections import Section
 from ..trace import Event, Frame, Label, Launch, Visit, events
@@ -20,8 +20,8 @@ from .calls import Calls
 from .constructs import Constructs
 from .evaluator import Evaluator
 from .loops import Loops
-from .machine import Machine, Place, pointers_in
-from .state import VARIABLE, State, Value
+from .machine import Machine, pointers_in
+from .state import State, Value
 from .symbols import assume_size
 
 
@@ -147,7 +147,12 @@ class Execution:
             is_case = statement.label in ("case", "default")
             machine.land(self._targets.label(statement if is_case else statement.label))
         visit = Visit(
-            machine.symbols.tick(), statement, machine.frame, machine.visit, machine.state.fork(), machine.on_device
+            machine.symbols.tick(),
+            statement,
+            machine.frame,
+            machine.visit,
+            machine.state.fork(),
+            machine.on_device,
         )
         machine.items.append(visit)
         machine.visit = visit
@@ -169,7 +174,9 @@ class Execution:
                 for declarator in statement.declarators:
                     self._declare(*declarator)
             case s.If():
-                paths = [partial(self._optional, path) for path in (statement.then, statement.otherwise)]
+                paths = [
+                    partial(self._optional, path) for path in (statement.then, statement.otherwise)
+                ]
                 evaluator.branch(evaluator.truth(statement.test), paths)
             case s.Variants():
                 paths = [partial(self._optional, branch) for branch in statement.branches]
@@ -193,7 +200,9 @@ class Execution:
         if variable.key:  # a static local is initialised before the program starts
             self.machine.buffer_of(variable).blank = False
             if initial is not None and t.holds_pointers(variable.type):
-                self.machine.store.escape(p.base for p in pointers_in(self.evaluator.value(initial)))
+                self.machine.store.escape(
+                    p.base for p in pointers_in(self.evaluator.value(initial))
+                )
             return
         self._come_into_scope(variable)
         if initial is not None:
@@ -222,11 +231,15 @@ class Execution:
 
     def _switch(self, switch: s.Switch) -> None:
         self.evaluator.value(switch.value)
-        nested = {n for inner in walk(switch.body) if isinstance(inner, s.Switch) for n in walk(inner)}
+        nested = {
+            n for inner in walk(switch.body) if isinstance(inner, s.Switch) for n in walk(inner)
+        }
         cases = [
             node
             for node in walk(switch.body)
-            if isinstance(node, s.Labelled) and node.label in ("case", "default") and node not in nested
+            if isinstance(node, s.Labelled)
+            and node.label in ("case", "default")
+            and node not in nested
         ]
         with self._breakable() as after:
             labels = [self._targets.label(case) for case in cases]
@@ -244,4 +257,6 @@ class Execution:
         elif jump.keyword == "goto":
             self.machine.leap(targets.label(jump.label))
         else:
-            self.machine.leap((targets.breaks if jump.keyword == "break" else targets.continues)[-1])
+            self.machine.leap(
+                (targets.breaks if jump.keyword == "break" else targets.continues)[-1]
+            )

@@ -68,7 +68,9 @@ class Loops:
             self._known[key] = changes = _Changes()
             for variable in _assigned(loop):
                 if t.is_scalar(variable.type):
-                    changes.cells[machine.buffer_of(variable), 0] = Cell(None, variable.type, VARIABLE)
+                    changes.cells[machine.buffer_of(variable), 0] = Cell(
+                        None, variable.type, VARIABLE
+                    )
         return self._known[key]
 
     def _entry_condition(self, loop: Loop) -> Poly | None:
@@ -88,7 +90,9 @@ class Loops:
                 continue
             value: Poly | Pointer = machine.symbols.fresh(cell.type, time)
             if isinstance(cell.type, t.PointerType):
-                initial = machine.store.load(entry, Pointer(base, Poly.of(offset)), cell.type, cell.tag)
+                initial = machine.store.load(
+                    entry, Pointer(base, Poly.of(offset)), cell.type, cell.tag
+                )
                 assert isinstance(initial, Pointer)
                 blank = machine.store.is_blank(entry, base, offset, cell)
                 merge = Merge(time, [Pointer(Merge(0, [])) if blank else initial])
@@ -164,7 +168,9 @@ class Loops:
                 last = limit.as_of(time) + (0 if "=" in operator else -1 if rising else 1)
                 low, high = (first, last) if rising else (last, first)
                 sole = isinstance(loop.test, e.Binary) and loop.test.operator != "&&"
-                return Induction(symbol, low, high, abs(step.constant or 1), sole and bool(step.constant))
+                return Induction(
+                    symbol, low, high, abs(step.constant or 1), sole and bool(step.constant)
+                )
         return None
 
     def _settle(self, head: State, back: State, changes: _Changes, time: int) -> bool:
@@ -193,7 +199,9 @@ class Loops:
                     settled &= self._widen(before.base, after, changes, key, time)
         return settled
 
-    def _widen(self, merge: Merge, value: Pointer, changes: _Changes, key: tuple[Base, int], time: int) -> bool:
+    def _widen(
+        self, merge: Merge, value: Pointer, changes: _Changes, key: tuple[Base, int], time: int
+    ) -> bool:
         """Each pass makes its own foreign buffers, so one of them stands for them all."""
         new = value.base.targets - merge.targets
         known = changes.targets.get(key, frozenset())
@@ -233,7 +241,8 @@ def _assigned(loop: Loop) -> list[e.Variable]:
         node.target if isinstance(node, e.Assign) else node.operand
         for part in parts
         for node in walk(part)
-        if isinstance(node, e.Assign) or (isinstance(node, e.Unary) and node.operator in ("++", "--"))
+        if isinstance(node, e.Assign)
+        or (isinstance(node, e.Unary) and node.operator in ("++", "--"))
     )
     variables = (target.variable for target in plain if isinstance(target, e.Ref))
     return [v for v in variables if v not in local and not isinstance(v.type, t.PointerType)]
@@ -250,7 +259,9 @@ def _counter(loop: Loop) -> tuple[e.Variable, int, e.Expr | None] | None:
             target, operator = step.operand, step.operator[0]
         elif isinstance(step, e.Assign) and step.operator in ("+=", "-="):
             target, operator, stride = step.target, step.operator[0], step.value
-        elif isinstance(step, e.Assign) and step.operator == "=" and isinstance(step.value, e.Binary):
+        elif (
+            isinstance(step, e.Assign) and step.operator == "=" and isinstance(step.value, e.Binary)
+        ):
             if _variable(step.value.left) is _variable(step.target):
                 target, operator, stride = step.target, step.value.operator, step.value.right
         variable = target and _variable(target)

@@ -170,7 +170,9 @@ class Machine:
             )
         )  # fmt: skip
 
-    def touch_anywhere(self, base: Base, span: Span, *, write: bool, via: Expr | None = None) -> None:
+    def touch_anywhere(
+        self, base: Base, span: Span, *, write: bool, via: Expr | None = None
+    ) -> None:
         pointer = Pointer(base, None, via)
         self.access(pointer, None, span, write=False)
         if write:
@@ -190,7 +192,9 @@ class Machine:
             tracked = offset is not None and t.is_scalar(type_)
             at = place.pointer.moved(Poly.of(offset) if offset is not None else None)
             if tracked and offset is not None:
-                parts.append((offset, Cell(self.store.load(self.state, at, type_, tag), type_, tag)))
+                parts.append(
+                    (offset, Cell(self.store.load(self.state, at, type_, tag), type_, tag))
+                )
             elif t.holds_pointers(type_):
                 found = self.store.load(self.state, at.moved(None), t.pointer_to(t.VOID), ELEMENT)
                 pointers += [found] if isinstance(found, Pointer) else []
@@ -200,7 +204,9 @@ class Machine:
         """Stores a value, without an event."""
         pointer, type_ = place.pointer, place.type
         if t.is_scalar(type_):
-            self.store.store(self.state, pointer, Cell(self._scalar(value, place), type_, place.tag))
+            self.store.store(
+                self.state, pointer, Cell(self._scalar(value, place), type_, place.tag)
+            )
             return
         aggregate = value if isinstance(value, Aggregate) else Aggregate()
         if not isinstance(value, Aggregate) and t.holds_pointers(type_):
@@ -210,7 +216,9 @@ class Machine:
         for offset, leaf, tag in leaves(type_):
             if offset is None or (offset not in given and not t.is_floating(t.innermost(leaf))):
                 inner = t.innermost(leaf)
-                self.store.disturb(self.state, pointer.base, tag, inner if t.is_scalar(inner) else None)
+                self.store.disturb(
+                    self.state, pointer.base, tag, inner if t.is_scalar(inner) else None
+                )
         for offset, cell in aggregate.parts:
             self.put(Place(pointer.moved(Poly.of(offset)), cell.type, cell.tag), cell.value)
 
@@ -222,10 +230,14 @@ class Machine:
             return Pointer(NULL_BUFFER) if null else self.store.foreign(place.type)
         if t.is_floating(place.type) and place.tag != VARIABLE:
             return None
-        return self.symbols.named(value) if isinstance(value, Poly) else self.symbols.fresh(place.type)
+        return (
+            self.symbols.named(value) if isinstance(value, Poly) else self.symbols.fresh(place.type)
+        )
 
 
-def leaves(type_: t.Type, offset: int = 0, tag: str = ELEMENT) -> Iterator[tuple[int | None, t.Type, str]]:
+def leaves(
+    type_: t.Type, offset: int = 0, tag: str = ELEMENT
+) -> Iterator[tuple[int | None, t.Type, str]]:
     """The scalars and arrays that make up a value; no offset where the layout is not known."""
     if not isinstance(type_, t.RecordType):
         yield offset, type_, tag if t.is_scalar(type_) else ELEMENT
@@ -244,5 +256,3 @@ def pointers_in(value: Value) -> list[Pointer]:
         inner = (cell.value for _, cell in value.parts)
         return [*(entry for entry in inner if isinstance(entry, Pointer)), *value.pointers]
     return [value] if isinstance(value, Pointer) else []
-
-

@@ -57,7 +57,9 @@ class State:
     def put(self, base: Base, offset: int, cell: Cell) -> None:
         end = offset + (cell.type.size or 1)
         kept = {
-            at: old if at >= end or at + (old.type.size or 1) <= offset else old._replace(value=None)
+            at: old
+            if at >= end or at + (old.type.size or 1) <= offset
+            else old._replace(value=None)
             for at, old in self.cells.get(base, {}).items()
         }
         self.cells = {**self.cells, base: {**kept, offset: cell}}

@@ -115,7 +115,9 @@ class Store:
         version = max(version, max(near, default=0))
         return self._unknown(state, base, type_, (base, offset, _kind(type_), version), version)
 
-    def _unknown(self, state: State, base: Base, type_: Type, key: object, born: int) -> Poly | Pointer:
+    def _unknown(
+        self, state: State, base: Base, type_: Type, key: object, born: int
+    ) -> Poly | Pointer:
         if not isinstance(type_, PointerType):
             return self.symbols.once(key, type_, born) if key else self.symbols.fresh(type_)
         if key is None or key not in self._unknown_pointers:
@@ -146,7 +148,13 @@ class Store:
             state.put(base, offset, cell._replace(stamp=self.symbols.tick()))
 
     def disturb(
-        self, state: State, base: Base, tag: str = ANYTHING, type_: Type | None = None, *, exactly: bool = False
+        self,
+        state: State,
+        base: Base,
+        tag: str = ANYTHING,
+        type_: Type | None = None,
+        *,
+        exactly: bool = False,
     ) -> None:
         """Accounts for a write somewhere in `base`; with no type, for one of any type."""
         classes = _classes_written(tag, type_)
@@ -213,7 +221,9 @@ class Store:
         pointers = [value for value in values if isinstance(value, Pointer)]
         if not pointers:
             first = values[0] if values else None
-            if isinstance(first, Poly) and all(isinstance(v, Poly) and v.same(first) for v in values):
+            if isinstance(first, Poly) and all(
+                isinstance(v, Poly) and v.same(first) for v in values
+            ):
                 return first
             return self.symbols.fresh(type_)
         real = next((pointer for pointer in pointers if pointer.base is not NULL_BUFFER), NULL)

@@ -120,7 +120,9 @@ def _floating_value(value: Poly) -> float | None:
 
 
 def _fold(operator: str, values: list[int | None]) -> Poly | None:
-    if operator in ("&&", "||") and any(v is not None and bool(v) == (operator == "||") for v in values):
+    if operator in ("&&", "||") and any(
+        v is not None and bool(v) == (operator == "||") for v in values
+    ):
         return ONE if operator == "||" else ZERO
     known = [value for value in values if value is not None]
     if len(known) < len(values):

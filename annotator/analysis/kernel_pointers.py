@@ -1,0 +1,261 @@
+"""The pointers that a kernel follows, and the sections that could be mapped for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..ir import expressions as e
+from ..ir import types as t
+from ..ir.directives import Direction, Item
+from ..ir.polynomial import ONE, ZERO, Poly
+from ..ir.printer import to_c
+from ..ir.walk import free_variables
+from .execution.executor import Execution
+from .execution.store import UNSEEN
+from .footprint import Touch, footprint, of_access
+from .memory import Base, Buffer, Origin, Pointer, allocation, may_alias
+from .naming import Namer
+from .program import lasting_name
+from .prover import Facts, at_most, nonnegative
+from .sections import Section, enclosing
+from .trace import Access, Launch, Presence, Transfer, events, is_array_storage
+
+_NEARLY_ALL = 0.9
+
+
+class KernelPointer:
+    """One pointer of one kernel, in one calling context."""
+
+    def __init__(self, kernel: KernelPointers, path: e.Expr, pointer: Pointer) -> None:
+        self.kernel = kernel
+        self.path = path
+        self.base = pointer.base
+        self._offset = pointer.offset
+        self._launch = kernel.launch
+        self._facts = self._launch.visit.before.facts
+        self.presence = self._launch.visit.before.holds.presence(self.base)
+
+    def _own(self, touches: list[Touch]) -> list[Touch]:
+        """Where several of the kernel's pointers lead into one buffer, each has its own part."""
+        found = [touch for touch in touches if touch.base is self.base]
+        return [t for t in found if t.via and to_c(t.via) == to_c(self.path)] or found
+
+    @cached_property
+    def touches(self) -> list[Touch]:
+        return self._own(self.kernel.reads + self.kernel.writes)
+
+    @property
+    def is_missing(self) -> bool:
+        launch, variable = self._launch, e.root_variable(self.path)
+        program = self.kernel.execution.machine.program
+        resident = program.unit_of[launch.visit.frame.function].device_resident
+        if self.presence is Presence.CERTAIN or variable is None or variable.name in resident:
+            return False
+        if any(b.pinned or b.origin is Origin.DEVICE for b in self.base.targets):
+            return False
+        if lasting_name(self.path) in program.entered_by_author:
+            return False
+        maps = [entry for entry in launch.maps if entry.base is self.base]
+        if any(to_c(entry.item.base) == to_c(self.path) or entry.partial for entry in maps):
+            return False
+        mapped = [Touch(entry.base, entry.section) for entry in maps]
+        return not any(touch.may_meet(section) for touch in self.touches for section in mapped)
+
+    def direction(self, section: Section) -> Direction:
+        writes = [touch for touch in self.kernel.writes if touch.base is self.base]
+        if not any(touch.may_meet(Touch(self.base, section)) for touch in writes):
+            return Direction.TO
+        reads = any(may_alias(touch.base, self.base) for touch in self.kernel.reads)
+        whole = any(touch.exact and touch.covers(Touch(self.base, section)) for touch in writes)
+        return Direction.of(reads or not whole, True)
+
+    @property
+    def may_be_held(self) -> bool:
+        """Whether part of it may be on the device already, so that mapping more would abort."""
+        state = self._launch.visit.before
+        exposed = (
+            b.foreign or b.exposed_at(state.epochs.get(UNSEEN, -1)) for b in self.base.targets
+        )
+        return self.presence is not Presence.ABSENT or any(exposed)
+
+    @property
+    def may_be_device_memory(self) -> bool:
+        """Unseen code made the pointer, and the host never follows it."""
+        made = any(
+            b.foreign and b.born > self.kernel.execution.items[0].time for b in self.base.targets
+        )
+        uses = (
+            event
+            for event in self.kernel.execution.events
+            if (
+                isinstance(event, Access)
+                and not event.on_device
+                and event.base.targets & self.base.targets
+            )
+            or (
+                isinstance(event, Transfer)
+                and any(m.base.targets & self.base.targets for m in event.maps)
+            )
+        )
+        return made and not any(uses)
+
+    def candidates(self) -> Iterator[tuple[Item, Section, str]]:
+        """The best first, each with the source of its length."""
+        namer, offset = self.kernel.namer, self._offset
+        for section, source in self._sections() if offset is not None else ():
+            assert offset is not None
+            item = namer.slice(self.path, section.shifted(-offset), True)
+            if item is not None:
+                yield item, section, source
+
+    def _sections(self) -> Iterator[tuple[Section, str]]:
+        if self.base.hinted is not None:
+            yield self.base.hinted, "its `extent` hint"
+            return
+        if self.may_be_device_memory:
+            return
+        touched, certain = self._touched()
+        whole = None if self.may_be_held else allocation(self.base, self._launch.time)
+        if whole is not None and self._offset is not None:
+            whole = Section(self._offset, whole.end - self._offset)
+        clauses = [(section, "another clause") for section in self._other_clauses()]
+        if touched is not None:
+            yield from (entry for entry in clauses if self._holds_all(entry[0]))
+            inside = whole is not None and whole.covers(touched, self._facts)
+            inside &= nonnegative(touched.width, self._facts)
+            small = (
+                whole is not None and touched.width.typical() < _NEARLY_ALL * whole.width.typical()
+            )
+            if whole is not None and not small and not whole.same(touched):
+                yield whole, "its allocation"
+            if inside or certain is not None:
+                yield (touched if inside or certain is None else certain), "the kernel's subscripts"
+        if whole is not None:
+            yield whole, "its allocation"
+        known = [touch for touch in self.touches if touch.element is not None and touch.tight]
+        for section, source in clauses if touched is None or certain is None else ():
+            if all(section.covers(touch.element, touch.facts) for touch in known if touch.element):
+                yield section, source
+
+    def _other_clauses(self) -> Iterator[Section]:
+        frame = self._launch.visit.frame
+        for event in self.kernel.execution.events:
+            if isinstance(event, Transfer) and (event.visit.frame is frame or not self.may_be_held):
+                for entry in event.maps:
+                    if entry.base is self.base and entry.section and event is not self._launch:
+                        yield entry.section
+
+    def _holds_all(self, section: Section) -> bool:
+        accesses = self._own(self.kernel.accesses)
+        return all(a.element and section.covers(a.element, a.facts) for a in accesses) or all(
+            touch.element and section.covers(touch.element, touch.facts) for touch in self.touches
+        )
+
+    def _touched(self) -> tuple[Section | None, Section | None]:
+        """From the pointer to the last element used; and that, empty if the loops do not run.
+
+        The second is None unless the kernel certainly reaches that element.
+        """
+        start = self._offset
+        for touches in ([t for t in self.touches if t.tight], self.touches):
+            facts = (*self._facts, *(trip for touch in touches for trip in touch.trips))
+            ends = [Section(ZERO, t.element.end) for t in touches if t.element is not None]
+            last = enclosing(ends, facts) if ends and start is not None else None
+            if last is None or start is None or not self._ends_by(last.end):
+                continue
+            lowest = (
+                (t.element.start - start).constant for t in self.touches if t.element and t.tight
+            )
+            if any(gap is not None and gap < 0 for gap in lowest):
+                break
+            section = Section(start, last.end - start)
+            reaching = [
+                t for t in touches if t.tight and t.element and t.element.end.same(last.end)
+            ]
+            return section, self._if_run(section, reaching[0].trips) if reaching else None
+        return None, None
+
+    def _ends_by(self, end: Poly) -> bool:
+        def fits(touch: Touch) -> bool:
+            return touch.element is not None and at_most(touch.element.end, end, touch.facts)
+
+        return all(map(fits, self.touches)) or all(map(fits, self._own(self.kernel.accesses)))
+
+    def _if_run(self, section: Section, trips: Facts) -> Section:
+        """A plain product is zero when a loop is empty; `n - 1` or `n + 1` would be wrong then."""
+        if len(section.width.canonical().terms) == 1:
+            return section
+        symbols, condition = self.kernel.execution.machine.symbols, ONE
+        for trip in dict.fromkeys(trips):
+            if not nonnegative(trip, self._facts):
+                test = symbols.operation(">=", trip, ZERO)
+                condition = test if condition is ONE else symbols.operation("&&", condition, test)
+        return section._replace(width=section.width * condition)
+
+
+class KernelPointers:
+    def __init__(self, execution: Execution, launch: Launch) -> None:
+        self.execution = execution
+        self.launch = launch
+        self.namer = Namer(execution, launch.visit)
+        found = footprint([launch])
+        self.reads, self.writes = (self._outside(part) for part in (found.reads, found.writes))
+
+    def _outside(self, touches: list[Touch]) -> list[Touch]:
+        time = self.launch.time
+        older = (found for touch in touches for found in touch.seen_from(time))
+        return [touch.settled(time) for touch in older if _is_hosts(touch.base, time)]
+
+    @cached_property
+    def accesses(self) -> list[Touch]:
+        """Each with the loop counters still in it, and the conditions under which it happens."""
+        touches = (
+            of_access(event) for event in events(self.launch.body) if isinstance(event, Access)
+        )
+        return [found for touch in touches for found in touch.seen_from(self.launch.time)]
+
+    @cached_property
+    def pointers(self) -> dict[str, KernelPointer]:
+        free = free_variables(self.launch.visit.statement)
+        paths: list[e.Expr] = []
+        for touch in self.accesses:
+            if _is_hosts(touch.base, self.launch.time):
+                named = touch.via is not None and self.namer.can_use(touch.via)
+                found = (
+                    [touch.via]
+                    if touch.via and named
+                    else [p for p, _ in self.namer.pointers_to(touch.base)]
+                )
+                paths += [path for path in found if e.root_variable(path) in free]
+        pointers = {}
+        for text, path in {to_c(path): path for path in paths}.items():
+            value = self.namer.value(path)
+            variable = e.root_variable(path)
+            own = variable is not None and variable.reference and isinstance(path, e.Ref)
+            if isinstance(path.type, t.PointerType) and isinstance(value, Pointer) and not own:
+                pointers[text] = KernelPointer(self, path, value)
+        return pointers
+
+    def unnamed(self) -> list[Touch]:
+        """Host memory that it reaches through pointers which it loads itself, as in `rows[i][j]`."""
+        holds = self.launch.visit.before.holds
+        known = {pointer.base for pointer in self.pointers.values()} | {
+            m.base for m in self.launch.maps
+        }
+        return [
+            touch
+            for touch in self.accesses
+            if touch.via is not None
+            and isinstance(touch.via, e.Index | e.Member)
+            and isinstance(touch.via.type, t.PointerType)
+            and not self.namer.can_use(touch.via)
+            and touch.base not in known
+            and holds.presence(touch.base) is Presence.ABSENT
+            and any(b.origin is Origin.HEAP and not b.pinned for b in touch.base.targets)
+        ]
+
+
+def _is_hosts(base: Base, time: int) -> bool:
+    device = isinstance(base, Buffer) and base.origin is Origin.DEVICE
+    return base.born < time and is_array_storage(base) and not device

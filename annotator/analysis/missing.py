@@ -1,0 +1,225 @@
+"""Finds the pointers that kernels follow without a mapping, and a section that fits every caller."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+from ..ir import expressions as e
+from ..ir import statements as s
+from ..ir import types as t
+from ..ir.directives import Direction, Directive, Item, Mapping
+from ..ir.printer import to_c
+from .execution.executor import Execution
+from .kernel_pointers import KernelPointer, KernelPointers
+from .memory import allocation, may_alias
+from .naming import Namer, is_indirect
+from .plan.anchors import is_anchor, is_ignored
+from .sections import Section
+from .trace import Access, Presence, Transfer, Unknown, Visit, events
+
+RULE = "missing-map"
+
+
+class Inferred(NamedTuple):
+    mapping: Mapping
+    source: str
+
+
+class Enclosure(NamedTuple):
+    """A data region round a statement, for a length that has no name at the kernel."""
+
+    visit: Visit
+    mapping: Mapping
+
+
+@dataclass
+class MissingMaps:
+    directive: Directive
+    clauses: list[Inferred] = field(default_factory=list)
+    enclosures: list[Enclosure] = field(default_factory=list)
+    unresolved: list[str] = field(default_factory=list)
+    indirect: list[str] = field(default_factory=list)
+    """Pointers that the kernel loads from memory, which no single section can map."""
+
+
+def find_missing(executions: Sequence[Execution]) -> list[MissingMaps]:
+    contexts: dict[Directive, list[KernelPointers]] = {}
+    for execution in executions:
+        program = execution.machine.program
+        for launch in execution.launches:
+            function = launch.visit.frame.function
+            if not program.unit_of[function].shared_memory and not is_ignored(launch.visit, RULE):
+                contexts.setdefault(launch.directive, []).append(KernelPointers(execution, launch))
+    found = (
+        _Kernel(directive, kernels, executions).solve() for directive, kernels in contexts.items()
+    )
+    return [m for m in found if m.clauses or m.enclosures or m.unresolved or m.indirect]
+
+
+class _Kernel:
+    def __init__(
+        self, directive: Directive, contexts: list[KernelPointers], executions: Sequence[Execution]
+    ) -> None:
+        self._directive = directive
+        self._contexts = contexts
+        self._executions = executions
+        self._sections: dict[KernelPointer, Section] = {}
+        launch = contexts[0].launch
+        self._editable = contexts[0].execution.machine.program.is_editable(
+            launch.visit.frame.function
+        )
+
+    def solve(self) -> MissingMaps:
+        result = MissingMaps(self._directive)
+        names = dict.fromkeys(name for context in self._contexts for name in context.pointers)
+        uses = {
+            name: [c.pointers[name] for c in self._contexts if name in c.pointers] for name in names
+        }
+        missing = {name: found for name, found in uses.items() if _needs_map(found)}
+        chosen = {name: self._choose(found) for name, found in missing.items()}
+        clashing = self._clashing()
+        for name, inferred in chosen.items():
+            if inferred is not None and name not in clashing:
+                result.clauses += [*self._owner(missing[name][0]), inferred]
+            elif enclosures := self._enclose(missing[name]):
+                result.enclosures += enclosures
+            else:
+                result.unresolved.append(name)
+        result.clauses = list(
+            {to_c(entry.mapping.item): entry for entry in result.clauses}.values()
+        )
+        vias = (touch.via for context in self._contexts for touch in context.unnamed())
+        result.indirect = list(dict.fromkeys(to_c(via) for via in vias if via))
+        return result
+
+    def _choose(self, pointers: list[KernelPointer]) -> Inferred | None:
+        path = pointers[0].path
+        nested = isinstance(path, e.Member) and not isinstance(_struct_of(path), e.Ref)
+        if (
+            not self._editable
+            or self._directive.append_at is None
+            or nested
+            or isinstance(path, e.Index)
+        ):
+            return None
+        options = [
+            {to_c(option[0]): option for option in reversed(list(pointer.candidates()))}
+            for pointer in pointers
+        ]
+        for item, _, source in pointers[0].candidates():
+            if all(to_c(item) in entry for entry in options):
+                sections = [entry[to_c(item)][1] for entry in options]
+                self._sections.update(zip(pointers, sections, strict=True))
+                ways = [p.direction(section) for p, section in zip(pointers, sections, strict=True)]
+                way = Direction.of(any(w.copies_in for w in ways), any(w.copies_out for w in ways))
+                read_only = t.innermost(t.pointee(path.type) or t.VOID).const
+                return Inferred(Mapping(item, Direction.TO if read_only else way), source)
+        return None
+
+    def _clashing(self) -> set[str]:
+        """Sections of one buffer in one directive have to be the same, or apart."""
+        names = set()
+        for context in self._contexts:
+            added = [
+                (n, p.base, self._sections[p])
+                for n, p in context.pointers.items()
+                if p in self._sections
+            ]
+            given = [("", m.base, m.section) for m in context.launch.maps if not m.partial]
+            for (a, base, first), (b, other, second) in combinations([*added, *given], 2):
+                if (
+                    base is other
+                    and first
+                    and second
+                    and not (first.same(second) or first.disjoint(second))
+                ):
+                    names |= {a, b}
+        return names
+
+    def _owner(self, pointer: KernelPointer) -> Iterator[Inferred]:
+        """Naming a member ends the implicit mapping of its struct, so that must be named too."""
+        path, launch = pointer.path, pointer.kernel.launch
+        struct = _struct_of(path) if isinstance(path, e.Member) else None
+        if isinstance(struct, e.Ref) and isinstance(struct.type, t.RecordType):
+            named = {e.root_variable(m.item.base) for m in self._directive.mappings}
+            for entry in launch.maps:
+                if struct.variable not in named and to_c(entry.item) == to_c(struct):
+                    written = any(touch.base is entry.base for touch in pointer.kernel.writes)
+                    yield Inferred(Mapping(Item(struct), Direction.of(True, written)), "its type")
+
+    def _enclose(self, pointers: list[KernelPointer]) -> list[Enclosure]:
+        seen = [p for p in pointers if p.is_missing and not (_is_unseen(p) and len(pointers) > 1)]
+        found = [self._enclosure(pointer) for pointer in seen]
+        return [entry for entry in found if entry] if all(found) else []
+
+    def _enclosure(self, pointer: KernelPointer) -> Enclosure | None:
+        execution, base = pointer.kernel.execution, pointer.base
+        if is_indirect(pointer.path) or (pointer.may_be_held and not base.hinted):
+            return None
+        for visit in pointer.kernel.launch.visit.ancestors():
+            own = visit is pointer.kernel.launch.visit
+            if not own and not isinstance(visit.statement, s.Evaluate | s.Declare):
+                continue
+            inside = list(events([visit]))
+            whole = allocation(base, visit.time)
+            if (
+                whole is None
+                or base.born >= visit.time
+                or any(_interferes(x, pointer, whole) for x in inside)
+            ):
+                return None
+            item = Namer(execution, visit).item(base, whole)
+            usable = item is not None and not is_indirect(item.base) and self._is_only_visit(visit)
+            if item and usable and is_anchor(visit, execution.machine.program, RULE):
+                written = any(
+                    isinstance(x, Access) and x.write and may_alias(x.base, base) for x in inside
+                )
+                return Enclosure(visit, Mapping(item, Direction.of(True, written)))
+        return None
+
+    def _is_only_visit(self, visit: Visit) -> bool:
+        every = (event for execution in self._executions for event in execution.events)
+        return sum(isinstance(e, Visit) and e.statement is visit.statement for e in every) == 1
+
+
+def _needs_map(pointers: list[KernelPointer]) -> bool:
+    """If every caller in sight holds the data, unseen ones are taken to do the same."""
+    seen = [pointer for pointer in pointers if not _is_unseen(pointer)]
+    if seen and all(pointer.presence is Presence.CERTAIN for pointer in seen):
+        return False
+    return any(pointer.is_missing for pointer in pointers)
+
+
+def _is_unseen(pointer: KernelPointer) -> bool:
+    execution = pointer.kernel.execution
+    given = all(b.foreign and b.born < execution.items[-1].time for b in pointer.base.targets)
+    return given and not execution.machine.whole_program
+
+
+def _interferes(event: object, pointer: KernelPointer, whole: Section) -> bool:
+    """Whether holding the buffer on the device round this event could change what it does."""
+    base = pointer.base
+    if isinstance(event, Access):
+        return not event.on_device and may_alias(event.base, base)
+    if isinstance(event, Transfer):
+        others = (m for m in event.maps if may_alias(m.base, base))
+        return any(
+            m.base is not base
+            or m.direction is not Direction.TOFROM
+            or not m.section
+            or not whole.covers(m.section)
+            for m in others
+        )
+    return isinstance(event, Unknown) and event.reaches(base)
+
+
+def _struct_of(member: e.Member) -> e.Expr:
+    """What is left of `s.a.b` or `p->a.b` without the members."""
+    return (
+        _struct_of(member.base)
+        if isinstance(member.base, e.Member) and not member.arrow
+        else member.base
+    )

@@ -1,0 +1,328 @@
+"""Spells symbolic values with the names that are in scope, and hold them, at one point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+
+from ..ir import expressions as e
+from ..ir import types as t
+from ..ir.arithmetic import COMPARISONS
+from ..ir.directives import Bounds, Item
+from ..ir.polynomial import ONE, ZERO, Monomial, Poly, Symbol
+from ..ir.printer import to_c
+from ..ir.statements import Scope
+from ..ir.walk import scope_after, walk
+from .execution.executor import Execution
+from .execution.state import State
+from .memory import Base, Buffer, Pointer
+from .prover import TRUTH_OPERATORS, nonnegative
+from .sections import Section
+from .trace import Visit
+
+_DEEPEST_PATH = 3
+_MOST_SLOTS = 4
+_LONG = t.ScalarType(t.Arithmetic.SIGNED, name="long", size=8)
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+def number(value: int) -> e.Literal:
+    return e.Literal(t.INT, value, str(value))
+
+
+def conjunction(terms: Iterable[e.Expr]) -> e.Expr | None:
+    unique = list({to_c(term): term for term in terms}.values())
+    return reduce(lambda a, b: e.Binary(t.INT, "&&", a, b), unique) if unique else None
+
+
+class Namer:
+    """Every method gives None for what cannot be written here."""
+
+    def __init__(self, execution: Execution, visit: Visit, *, after: bool = False) -> None:
+        self._execution = execution
+        self._frame = visit.frame
+        self.state: State = (visit.after if after else None) or visit.before
+        statement = visit.statement
+        self._scope: Scope = scope_after(statement) if after else statement.scope
+        self._offset = statement.span.start
+        self._unit = execution.machine.program.unit_of[visit.frame.function]
+
+    def value(self, expr: e.Expr) -> object:
+        return self._execution.value_at(expr, self.state, self._frame)
+
+    @cached_property
+    def _visible(self) -> dict[str, e.Variable | None]:
+        found: dict[str, e.Variable | None] = {}
+        for entry in self._scope.entries():
+            found.setdefault(entry.name, entry.variable if entry.certain else None)
+        return dict(reversed(found.items()))
+
+    def is_free(self, name: str) -> bool:
+        return name not in self._visible and name not in self._unit.constants
+
+    @cached_property
+    def _paths(self) -> list[tuple[e.Expr, Poly | Pointer]]:
+        """Variables, then what lies one step further from them, and so on."""
+        level: list[e.Expr] = []
+        for variable in filter(None, self._visible.values()):
+            ref = e.Ref(variable.type, variable)
+            target = t.pointee(variable.type) if variable.reference else None
+            level += [e.Unary(target, "*", ref) if target else ref] * bool(variable.name)
+        found: list[tuple[e.Expr, Poly | Pointer]] = []
+        for _ in range(_DEEPEST_PATH):
+            deeper: list[e.Expr] = []
+            for path in level:
+                value = None if isinstance(path.type, t.RecordType) else self.value(path)
+                if isinstance(value, Poly | Pointer) and not path.type.volatile:
+                    found.append((path, value))
+                deeper += self._steps_from(path, value)
+            level = deeper
+        return found
+
+    @staticmethod
+    def _steps_from(path: e.Expr, value: object) -> Iterator[e.Expr]:
+        owner = t.pointee(path.type) if isinstance(path.type, t.PointerType) else path.type
+        if isinstance(owner, t.RecordType) and not owner.record.irregular:
+            for field in owner.record.fields:
+                if field.bits is None and not t.is_floating(field.type):
+                    yield e.Member(field.type, path, field, arrow=owner is not path.type)
+        elif isinstance(path.type, t.ArrayType) and isinstance(path.type.element, t.PointerType):
+            for index in range(min(_MOST_SLOTS, (path.type.size or 0) // 8)):
+                yield e.Index(path.type.element, path, number(index))
+
+    @cached_property
+    def _holders(self) -> dict[Symbol, e.Expr]:
+        scalars = ((path, value.symbol) for path, value in self._paths if isinstance(value, Poly))
+        return {symbol: path for path, symbol in reversed(list(scalars)) if symbol is not None}
+
+    def can_use(self, expr: e.Expr) -> bool:
+        """Whether the names in an expression from elsewhere mean the same here."""
+        return all(
+            self._visible.get(node.variable.name) is node.variable
+            if isinstance(node, e.Ref)
+            else not isinstance(node, e.Constant) or self._has_constant(node)
+            for node in walk(expr)
+        )
+
+    def _has_constant(self, constant: e.Constant) -> bool:
+        since = self._unit.constants.get(constant.name)
+        return since is not None and since <= self._offset and constant.name not in self._visible
+
+    def integer(self, value: Poly) -> e.Expr | None:
+        return self._sum(value) or self._by_division(value.canonical())
+
+    def _sum(self, value: Poly) -> e.Expr | None:
+        names: dict[Symbol, e.Expr] = {}
+        while missing := [symbol for symbol in value.symbols if symbol not in names]:
+            symbol = missing[-1]
+            if (name := self._symbol(symbol)) is not None:
+                names[symbol] = name
+            elif (equal := self._equivalent(symbol)) is not None:
+                value = value.substitute({symbol: equal})
+            else:
+                return None
+        terms = sorted(
+            value.terms.items(),
+            key=lambda term: (term[1] < 0, -len(term[0]), [s.identity for s in term[0]]),
+        )
+        total: e.Expr | None = None
+        for monomial, factor in terms:
+            term = self._product(monomial, abs(factor), names, value)
+            if total is None:
+                total = term if factor > 0 else e.Unary(term.type, "-", term)
+            else:
+                total = e.Binary(total.type, "+" if factor > 0 else "-", total, term)
+        return total or number(0)
+
+    def _product(
+        self, monomial: Monomial, factor: int, names: dict[Symbol, e.Expr], whole: Poly
+    ) -> e.Expr:
+        factors = [number(factor)] * (factor != 1 or not monomial) + [names[s] for s in monomial]
+        if len(factors) == 2 and len(monomial) == 2:
+            for test, other in (monomial, monomial[::-1]):
+                if test.operator in TRUTH_OPERATORS:
+                    return e.Choice(names[other].type, names[test], names[other], number(0))
+        narrow = self._execution.machine.symbols.narrow
+        fits = not narrow.isdisjoint((Poly({monomial: factor}).canonical(), whole.canonical()))
+        if len(factors) > 1 and not fits and all((part.type.size or 0) < 8 for part in factors[:2]):
+            factors[0] = e.Cast(_LONG, factors[0])
+        return reduce(
+            lambda a, b: e.Binary(max(a.type, b.type, key=lambda x: x.size or 0), "*", a, b),
+            factors,
+        )
+
+    def _symbol(self, symbol: Symbol) -> e.Expr | None:
+        if symbol in self._holders:
+            return self._holders[symbol]
+        spelling = symbol.spelling
+        if spelling is not None and self.can_use(spelling):
+            return spelling
+        return self._operation(symbol) if symbol.operator else None
+
+    def _equivalent(self, symbol: Symbol) -> Poly | None:
+        """The symbol in terms of a variable that was computed from it, or else its definition."""
+        target = symbol.canonical()
+        for held, path in self._holders.items():
+            if t.is_floating(path.type) and held.canonical() != target:
+                continue
+            gap = (target - held.canonical()).literal
+            if gap is not None and target.literal is None:
+                return Poly.of(held) + gap
+            if gap == 0 and _derives_from(held, symbol):
+                return Poly.of(held)
+        return symbol.definition
+
+    def _by_division(self, value: Poly) -> e.Expr | None:
+        """For a value such as `2 * n * m` where only `count`, which is `n * m`, is in scope."""
+        for held, path in self._holders.items():
+            quotient, rest = value.divide(held.canonical())
+            if t.is_integer(path.type) and held.canonical().literal is None and quotient.terms:
+                if (found := self._sum(quotient * Poly.of(held) + rest)) is not None:
+                    return found
+        return None
+
+    def _operation(self, symbol: Symbol) -> e.Expr | None:
+        operator = symbol.operator.removeprefix("float")
+        if operator == "nonnull":
+            paths = self.pointers_to(self._execution.machine.symbols.pointer_of[symbol])
+            return next((path for path, offset in paths if offset == ZERO), None)
+        if symbol.operator in COMPARISONS:
+            return self._comparison(operator, *symbol.operands)
+        operands = [self.integer(operand) for operand in symbol.operands]
+        known = [operand for operand in operands if operand is not None]
+        if len(known) < len(operands):
+            return None
+        if operator == "!":
+            inner = known[0]
+            if (
+                isinstance(inner, e.Binary)
+                and inner.operator in _OPPOSITE
+                and t.is_integer(inner.left.type)
+            ):
+                return e.Binary(t.INT, _OPPOSITE[inner.operator], inner.left, inner.right)
+            return e.Unary(t.INT, "!", inner)
+        if operator in ("min", "max"):
+            test = e.Binary(t.INT, "<" if operator == "min" else ">", *known)
+            return e.Choice(known[0].type, test, *known)
+        return e.Binary(known[0].type, operator, *known)
+
+    def _comparison(self, operator: str, left: Poly, right: Poly) -> e.Expr | None:
+        """With no subtraction on either side, which would wrap round in unsigned arithmetic."""
+        gap = (self._settled(left) - self._settled(right)).terms
+        plus, minus = (
+            Poly({key: sign * f for key, f in gap.items() if sign * f > 0}) for sign in (1, -1)
+        )
+        if plus.literal is not None:
+            operator = operator.translate(str.maketrans("<>", "><"))
+            plus, minus = minus, plus
+        if operator == ">=" and minus.literal:
+            operator, minus = ">", minus - 1
+        a, b = self.integer(plus), self.integer(minus)
+        return e.Binary(t.INT, operator, a, b) if a and b else None
+
+    def _settled(self, value: Poly) -> Poly:
+        """With the variables that are out of scope replaced by what they were set to."""
+        lost = {
+            symbol: self._settled(symbol.definition)
+            for symbol in value.symbols
+            if symbol.definition is not None
+            and self._symbol(symbol) is None
+            and self._equivalent(symbol) is symbol.definition
+        }
+        return value.substitute(lost)
+
+    def condition(self, truths: Sequence[Poly]) -> e.Expr | None:
+        names = [self.integer(truth) for truth in truths]
+        return conjunction(name for name in names if name) if all(names) else None
+
+    def at_least_zero(self, fact: Poly) -> e.Expr | None:
+        return self._comparison(">=", fact, ZERO)
+
+    def pointers_to(
+        self, base: Base, prefer: Sequence[e.Expr | None] = ()
+    ) -> list[tuple[e.Expr, Poly]]:
+        """The paths that lead into `base`, with their offsets: the preferred, then the plainest."""
+        wanted = [to_c(expr) for expr in prefer if expr is not None]
+        found = [
+            (path, value.offset)
+            for path, value in self._paths
+            if isinstance(value, Pointer) and value.base is base and value.offset is not None
+        ]
+
+        def rank(entry: tuple[e.Expr, Poly]) -> tuple[bool, bool, bool]:
+            path, offset = entry
+            return is_indirect(path), to_c(path) not in wanted, offset.constant != 0
+
+        return sorted(found, key=rank)
+
+    def same_item(self, item: Item, base: Base, section: Section) -> bool:
+        """Whether an item from another directive names exactly this section here."""
+        parts = (item.base, *(part for bounds in item.bounds for part in bounds if part))
+        if not all(map(self.can_use, parts)):
+            return False
+        found, extent = self._execution.locate_at(item, self.state, self._frame)
+        return found is base and extent is not None and extent.same(section)
+
+    def item(
+        self,
+        base: Base,
+        section: Section,
+        prefer: Sequence[e.Expr | None] = (),
+        element: Section | None = None,
+    ) -> Item | None:
+        """`element` is the array element or row that holds a section smaller than one."""
+        if isinstance(base, Buffer) and base.variable is not None and base.size is not None:
+            whole = Item(e.Ref(base.variable.type, base.variable))
+            if self.same_item(whole, base, section):
+                return whole
+        for path, offset in self.pointers_to(base, prefer):
+            found = self.slice(path, section.shifted(-offset), offset.constant == 0)
+            if (
+                found is None
+                and element is not None
+                and (row := self._row(path, element.shifted(-offset)))
+            ):
+                found = self.slice(row, section.shifted(-element.start), True)
+            if found is not None:
+                return found
+        return None
+
+    def size_of(self, type_: t.Type | None) -> Poly | None:
+        if type_ is None or (isinstance(type_, t.ScalarType) and type_.kind is t.Arithmetic.VOID):
+            return None
+        size = self.value(e.SizeOf(t.SIZE, type_))
+        return size if isinstance(size, Poly) else None
+
+    def slice(self, path: e.Expr, section: Section, at_start: bool) -> Item | None:
+        """`section` is relative to where `path` points."""
+        size = self.size_of(t.pointee(path.type))
+        lower, length = (size and part.exact_quotient(size) for part in section[:2])
+        if lower is None or length is None or (lower.constant or 0) < 0:
+            return None
+        if not at_start and not nonnegative(lower, self.state.facts):
+            return None
+        if isinstance(path.type, t.ArrayType) and not isinstance(path, e.Ref | e.Index):
+            room = self.size_of(path.type)
+            if room is None or not nonnegative(room - section.end, self.state.facts):
+                return None
+        first, count = self.integer(lower), self.integer(length)
+        return Item(path, (Bounds(first, count),)) if first and count else None
+
+    def _row(self, path: e.Expr, element: Section) -> e.Expr | None:
+        row = t.pointee(path.type)
+        whole = self.slice(path, element, True) if isinstance(row, t.ArrayType) else None
+        size = self.size_of(row)
+        single = size is not None and element.width.exact_quotient(size) == ONE
+        lower = whole.bounds[0].lower if whole and single else None
+        return e.Index(row, path, lower) if row and lower else None
+
+
+def is_indirect(path: e.Expr) -> bool:
+    """Whether it is a pointer held in a struct or an array, which mapping would also map."""
+    return isinstance(path.type, t.PointerType) and isinstance(path, e.Member | e.Index)
+
+
+def _derives_from(symbol: Symbol | None, origin: Symbol) -> bool:
+    while symbol is not None and symbol is not origin:
+        symbol = symbol.definition.symbol if symbol.definition else None
+    return symbol is origin

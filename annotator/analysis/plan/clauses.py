@@ -1,0 +1,190 @@
+"""Spells the clauses of the directives that start and end a residency."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...ir import expressions as e
+from ...ir import types as t
+from ...ir.directives import Bounds, Direction, Item, Mapping, Role
+from ...ir.polynomial import ZERO, Poly
+from ...ir.printer import to_c
+from ..footprint import footprint
+from ..memory import Base, Buffer, Pointer, may_alias
+from ..naming import Namer, is_indirect, number
+from ..sections import Section
+from ..trace import Presence, Transfer
+from .context import Planning
+from .dataflow import Point
+from .extents import Extents
+from .model import Alias, Blocked, Boundary, Side
+from .survey import Survey
+
+_BYTES = t.pointer_to(t.ScalarType(t.Arithmetic.SIGNED, name="char", size=1, const=True))
+
+
+class Clauses:
+    def __init__(
+        self, planning: Planning, survey: Survey, extents: Extents, ends: Sequence[Point]
+    ) -> None:
+        """`ends` is empty for a structured region."""
+        self._planning = planning
+        self._survey = survey
+        self._extents = extents
+        self._start: Point = survey.visits[0], Side.BEFORE
+        self.aliases: list[Alias] = []
+        self._owners: list[Item] = []
+        self._items: dict[tuple[Point, Base], Item] = {}
+        tested = {base for pair in extents.tests for base in pair}
+        for base, extent in {**extents.of, **extents.rivals}.items():
+            if base in extents.of or base in tested:
+                self._name(base, extent, ends)
+
+    def item(self, base: Base) -> Item:
+        return self._items[self._start, base]
+
+    def _name(self, base: Base, extent: Section, ends: Sequence[Point]) -> None:
+        points = [self._start, *ends]
+        items = [self._extents.spell(self._planning.namer(*p), base, extent) for p in points]
+        first = items[0]
+        if first is None:
+            raise self._unnamed(self._start)
+        owner = self._owner(first) if is_indirect(first.base) and base in self._extents.of else None
+        same = all(item is not None and to_c(item) == to_c(first) for item in items)
+        plain = all(item is not None and not is_indirect(item.base) for item in items)
+        if owner is not None and same:
+            self._owners.append(owner)
+        elif not plain and not (same and base not in self._extents.of):
+            items = self._through_alias(first.base, extent, points)
+        for point, item in zip(points, items, strict=True):
+            if item is None:
+                raise self._unnamed(point)
+            self._items[point, base] = item
+
+    def _unnamed(self, point: Point) -> Blocked:
+        visit = point[0]
+        cause = "it, its length or the condition for using it has no name outside its kernels"
+        return Blocked(cause, visit.statement.span, visit.time)
+
+    def _owner(self, item: Item) -> Item | None:
+        """The struct that holds the pointer, if it can be mapped too: nothing may change it."""
+        member, namer = item.base, self._planning.namer(*self._start)
+        if not isinstance(member, e.Member) or not isinstance(member.base, e.Ref):
+            return None
+        record = t.pointee(member.base.type) or member.base.type
+        if not isinstance(record, t.RecordType) or not record.record.plain:
+            return None
+        owner = Item(member.base, (Bounds(number(0), number(1)),) * member.arrow)
+        base, section = self._planning.execution.locate_at(owner, namer.state, self._start[0].frame)
+        visits = self._survey.visits
+        if section is None or namer.state.holds.presence(base) is not Presence.ABSENT:
+            return None
+        if (
+            any(buffer.pinned for buffer in base.targets)
+            or (any(v.digest.unknown for v in visits)
+            and any(b.exposed_at(visits[-1].end) for b in base.targets))
+        ):
+            return None
+        if any(_may_change(write.base, base) for write in footprint(visits).writes):
+            return None
+        directives = (ev for ev in self._planning.execution.events if isinstance(ev, Transfer))
+        for event in (ev for ev in directives if visits[0].time <= ev.time <= visits[-1].end):
+            for entry in (m for m in event.maps if _may_change(m.base, base)):
+                fits = entry.partial or (
+                    entry.base is base and entry.section and section.covers(entry.section)
+                )
+                if not fits or event.role is not Role.KERNEL:
+                    return None
+        return owner
+
+    def _through_alias(
+        self, path: e.Expr, extent: Section, points: list[Point]
+    ) -> list[Item | None]:
+        namers = [self._planning.namer(*point) for point in points]
+        pointer = namers[0].value(path)
+        if (
+            not isinstance(pointer, Pointer)
+            or pointer.offset is None
+            or not isinstance(path.type, t.PointerType)
+        ):
+            raise self._unnamed(points[-1])
+        name = self._new_name(path, namers[0])
+        self.aliases.append(Alias(name, path))
+        ref = e.Ref(path.type, e.Variable(name, path.type, e.Storage.AUTOMATIC, path.span))
+        section = extent.shifted(-pointer.offset)
+        return [namer.slice(ref, section, pointer.offset == ZERO) for namer in namers]
+
+    def _new_name(self, path: e.Expr, namer: Namer) -> str:
+        function = self._start[0].frame.function
+        stem = "_".join(re.findall(r"\w+", to_c(path))) + "_mapped"
+        taken = self._planning.agreements.alias_names.setdefault(function, {})
+        owner = self._start[0].statement, to_c(path)
+        suffixes = ("", *map(str, range(2, len(taken) + 100)))
+        for name in (stem + suffix for suffix in suffixes):
+            if (
+                namer.is_free(name)
+                and name not in function.span.text
+                and taken.setdefault(name, owner) == owner
+            ):
+                return name
+        raise self._unnamed(self._start)
+
+    def boundary(
+        self, point: Point, directions: dict[Base, Direction], guards: Sequence[Poly]
+    ) -> Boundary:
+        ending = point != self._start
+        mappings = [
+            Mapping(owner, Direction.RELEASE if ending else Direction.TO) for owner in self._owners
+        ]
+        mappings += [Mapping(self._items[point, base], way) for base, way in directions.items()]
+        namer = self._planning.namer(*point)
+        conditions = [namer.integer(guard) for guard in guards]
+        if not all(conditions):
+            raise self._unnamed(point)
+        tests = [
+            self._apart(*(self._items[point, base] for base in pair))
+            for pair in self._extents.tests
+        ]
+        return Boundary(*point, mappings, list(filter(None, conditions)), tests)
+
+    def _apart(self, a: Item, b: Item) -> e.Expr:
+        """`a + n <= b || b + m <= a`, in an order that does not depend on who asks."""
+        a, b = sorted((a, b), key=to_c)
+        alike = (
+            all(
+                isinstance(t.pointee(item.base.type), t.ScalarType) and item.bounds
+                for item in (a, b)
+            )
+            and len({(t.pointee(i.base.type) or t.VOID).name for i in (a, b)}) == 1
+        )
+        (a_start, a_end), (b_start, b_end) = (_addresses(item, alike) for item in (a, b))
+        return e.Binary(
+            t.INT,
+            "||",
+            e.Binary(t.INT, "<=", a_end, b_start),
+            e.Binary(t.INT, "<=", b_end, a_start),
+        )
+
+
+def _may_change(written: Base, struct: Base) -> bool:
+    """A pointer to numbers from unseen code is taken not to point into the struct that holds it."""
+    if not written.targets.isdisjoint(struct.targets):
+        return True
+    numbers = all(
+        isinstance(b, Buffer) and isinstance(b.element, t.ScalarType | t.ArrayType)
+        for b in written.targets
+    )
+    return may_alias(written, struct) and not numbers
+
+
+def _addresses(item: Item, typed: bool) -> tuple[e.Expr, e.Expr]:
+    start: e.Expr = item.base
+    if not item.bounds or item.bounds[0].length is None:
+        start, length = e.Unary(t.pointer_to(start.type), "&", start), number(1)
+    else:
+        lower, length = item.bounds[0][0], item.bounds[0].length
+        if lower is not None and to_c(lower) != "0":
+            start = e.Binary(start.type, "+", start, lower)
+    end = e.Binary(start.type, "+", start, length)
+    return (start, end) if typed else (e.Cast(_BYTES, start), e.Cast(_BYTES, end))

@@ -1,0 +1,151 @@
+"""Which values the rest of the program can still see, and which it has not yet produced."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ...ir.directives import Role
+from ..execution.executor import Execution
+from ..footprint import Touch, footprint, of_access
+from ..memory import Base, Buffer, allocation, may_overlap
+from ..trace import (
+    Access,
+    Birth,
+    Event,
+    Launch,
+    Presence,
+    Release,
+    Repeat,
+    Transfer,
+    Unknown,
+    Visit,
+    own_events,
+)
+from .flow import Backward, Touches, union
+from .model import Family
+
+
+class Lifetime(Backward):
+    """Of one family's values, in the program as its author wrote it."""
+
+    def __init__(self, execution: Execution, family: Family) -> None:
+        super().__init__()
+        self._execution = execution
+        self._family = family
+        self._buffers = sorted(family, key=lambda buffer: buffer.born)
+        self._concerns: dict[Base, bool] = {}
+        self._before: dict[Visit, Touches] = {}
+        self._after: dict[Visit, Touches] = {}
+
+    def concerns(self, base: Base) -> bool:
+        if base not in self._concerns:
+            self._concerns[base] = any(may_overlap(base, buffer) for buffer in self._family)
+        return self._concerns[base]
+
+    @cached_property
+    def _solved(self) -> bool:
+        lasting = tuple(
+            Touch(buffer) for buffer in self._buffers if self._execution.outlives(buffer)
+        )
+        self._at_labels[None] = lasting
+        self.run(self._execution.items, lasting)
+        return True
+
+    def before(self, visit: Visit) -> Touches:
+        assert self._solved
+        return self._before[visit]
+
+    def after(self, visit: Visit) -> Touches:
+        assert self._solved
+        return self._after[visit]
+
+    def visit(self, visit: Visit, live: Touches) -> Touches:
+        self._after[visit] = union(self._after.get(visit, ()), live)
+        digest = visit.digest
+        if (
+            digest.leaves
+            or digest.arrivals
+            or digest.unknown
+            or any(map(self.concerns, digest.mapped))
+        ):
+            live = self.run(visit.items, live)
+        elif any(map(self.concerns, digest.touched)):
+            found = footprint([visit])
+            live = self._step(live, found.reads, found.overwritten, visit.time)
+            live = tuple(touch for touch in live if not self._is_born_in(touch.base, visit))
+        self._before[visit] = union(self._before.get(visit, ()), live)
+        return live
+
+    @staticmethod
+    def _is_born_in(base: Base, visit: Visit) -> bool:
+        return (
+            isinstance(base, Buffer) and not base.foreign and visit.time <= base.born <= visit.end
+        )
+
+    def _step(
+        self, live: Touches, reads: Iterable[Touch], overwritten: list[Touch], time: int
+    ) -> Touches:
+        def is_dead(touch: Touch) -> bool:
+            whole = Touch(touch.base, allocation(touch.base, time))
+            return any(write.covers(touch) or write.covers(whole) for write in overwritten)
+
+        kept = (touch for touch in live if not is_dead(touch))
+        return union(kept, (touch.uncertain for touch in reads if self.concerns(touch.base)))
+
+    def simple(self, event: Event, live: Touches) -> Touches:
+        if isinstance(event, Access):
+            touch = of_access(event)
+            reads, writes = ([], [touch] * touch.exact) if event.write else ([touch], [])
+            return self._step(live, reads, writes, event.time)
+        if isinstance(event, Birth | Release):
+            base = event.buffer if isinstance(event, Birth) else event.base
+            return tuple(touch for touch in live if touch.base is not base)
+        if isinstance(event, Unknown):
+            return union(
+                live, (Touch(b, span=event.span) for b in self._buffers if event.reaches(b))
+            )
+        if isinstance(event, Launch):
+            found = footprint([event])
+            returned = [
+                entry
+                for entry in event.maps
+                if entry.direction.copies_out
+                and entry.presence is Presence.ABSENT
+                and not event.obstacle
+            ]
+            kept = [
+                write
+                for write in found.overwritten
+                if any(Touch(entry.base, entry.section).covers(write) for entry in returned)
+            ]
+            return self._step(live, found.reads, kept, event.time)
+        if isinstance(event, Transfer) and event.role is not Role.EXIT:
+            sent = (Touch(m.base, m.section) for m in event.maps if m.direction.copies_in)
+            return self._step(live, sent, [], event.time)
+        return live
+
+    def has_values(self, base: Base, visit: Visit) -> bool:
+        """Whether anything may have been stored in it when the statement starts."""
+        if not isinstance(base, Buffer) or not base.blank or base.born == 0:
+            return True
+        horizon = visit.time
+        for outer in list(visit.ancestors())[1:]:
+            if any(isinstance(e, Repeat) and e.time > base.born for e in own_events(outer.items)):
+                horizon = outer.end
+        return any(time < horizon for time in self._first_writes(base))
+
+    def _first_writes(self, buffer: Buffer) -> Iterable[int]:
+        for event in self._execution.events:
+            written = isinstance(event, Access) and event.write and may_overlap(event.base, buffer)
+            if written or (
+                isinstance(event, Unknown) and event.time > buffer.born and event.reaches(buffer)
+            ):
+                return [event.time]
+        return []
+
+    def is_used_after(self, base: Base, time: int) -> bool:
+        return any(
+            isinstance(event, Access | Release) and event.base is base and event.time > time
+            for event in self._execution.events
+        )

@@ -1,0 +1,206 @@
+"""Plans the data of a whole program, callers before the functions that they call."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...ir.printer import to_c
+from ...ir.statements import Function
+from ...ir.walk import directives
+from ..execution.executor import Execution
+from ..memory import NULL_BUFFER, Buffer, Origin, may_overlap
+from ..naming import Namer
+from ..program import Program, lasting_name
+from ..trace import Launch, Presence, Transfer, Visit, is_array_storage
+from .context import Agreements, Planning, use_keys
+from .layout import arrange
+from .model import Family, Refusal, Residency, Side, Step, Use
+from .search import Search
+
+
+@dataclass
+class DataPlan:
+    residencies: dict[Execution, list[Residency]] = field(default_factory=dict)
+    refusals: list[Refusal] = field(default_factory=list)
+
+
+class Analysis:
+    """The traces of a program, made on demand, and the plan that rests on them."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._namers: dict[tuple[Visit, Side], Namer] = {}
+
+    @cached_property
+    def _traces(self) -> tuple[list[Execution], frozenset[Function]]:
+        program = self.program
+        sites = Counter(callee for caller in program.unit_of for callee in program.callees(caller))
+        private = {
+            f for f, count in sites.items() if count == 1 and not program.has_unseen_callers(f)
+        }
+        executions: list[Execution] = []
+        for function in program.offloading_functions():
+            if function.unmodelled:
+                private -= set(program.callees(function))
+            elif function not in private:
+                executions.append(Execution(program, function))
+                private -= executions[-1].calls.unexpanded
+        return executions, frozenset(private)
+
+    @property
+    def executions(self) -> list[Execution]:
+        """One for each function that has several callers, unseen ones, or none."""
+        return self._traces[0]
+
+    @cached_property
+    def real_executions(self) -> list[Execution]:
+        """Those whose roots may be called from outside the run; the rest repeat parts of these."""
+        program = self.program
+        called = {
+            callee
+            for caller in program.unit_of
+            for callee in program.callees(caller)
+            if not caller.unmodelled
+        }
+        called -= {function for entry in self.executions for function in entry.calls.unexpanded}
+        return [
+            e for e in self.executions if e.root not in called or program.has_unseen_callers(e.root)
+        ]
+
+    @cached_property
+    def plan(self) -> DataPlan:
+        agreements = Agreements(self.program, self._traces[1], self._frozen())
+        while True:
+            plan = DataPlan()
+            agreements.taken = set()
+            agreements.alias_names = {}
+            for execution in self.executions:
+                self._plan_trace(execution, agreements, plan)
+            if _reconcile(plan, agreements):
+                return plan
+
+    def _frozen(self) -> frozenset[Function]:
+        """Generated directives that were not taken out first have to stay as they are."""
+        units = (
+            unit
+            for unit in self.program.units
+            if unit.shared_memory
+            or any(
+                d.generated
+                for f in unit.functions
+                if self.program.is_editable(f)
+                for d in directives(f.body)
+            )
+        )
+        return frozenset(function for unit in units for function in unit.functions)
+
+    def _plan_trace(self, execution: Execution, agreements: Agreements, plan: DataPlan) -> None:
+        uses = [
+            Use(event, position)
+            for event in execution.events
+            if isinstance(event, Transfer)
+            for position in range(len(event.maps))
+        ]
+        root = [event for event in execution.items if isinstance(event, Visit)]
+        if not execution.machine.whole_program:
+            entered = self.program.entered_by_author
+            elsewhere = (use for use in uses if lasting_name(use.mapped.item.base) in entered)
+            agreements.taken.update(use_keys(use)[-1] for use in elsewhere)
+        found: list[tuple[Planning, Residency]] = []
+        for family in _families(uses):
+            planning = Planning(execution, family, agreements, self._namers)
+            search = Search(planning)
+            found += [(planning, residency) for residency in search.best(root)]
+            plan.refusals += _refusal(
+                search, [use for use in uses if planning.is_own(use.mapped.base)]
+            )
+        plan.residencies[execution] = residencies = arrange(found)
+        busy = [use for residency in residencies for use in residency.uses]
+        busy += [use for use in uses if _is_off_limits(use)]
+        agreements.taken.update(key for use in busy for key in use_keys(use)[:-1])
+
+
+def _is_off_limits(use: Use) -> bool:
+    """Whether this caller's situation rules out a region in the functions on the way."""
+    pinned = any(buffer.pinned for buffer in use.mapped.base.targets)
+    outside = (
+        visit
+        for visit in use.event.visit.ancestors()
+        if visit.statement is visit.frame.function.body
+    )
+    held = any(v.before.holds.presence(use.mapped.base) is not Presence.ABSENT for v in outside)
+    return pinned or held or use.event.obstacle is not None
+
+
+def _families(uses: Sequence[Use]) -> list[Family]:
+    families: list[set[Buffer]] = []
+    for base in dict.fromkeys(use.mapped.base for use in uses):
+        members = {
+            b for b in base.targets if b is not NULL_BUFFER and b.origin is not Origin.DEVICE
+        }
+        if members and is_array_storage(base):
+            related = [family for family in families if family & members]
+            if related:
+                related[0].update(members, *related[1:])
+            families = [f for f in families if not any(f is other for other in related[1:])]
+            families += [] if related else [members]
+    return [frozenset(family) for family in families]
+
+
+def _refusal(search: Search, uses: list[Use]) -> Iterator[Refusal]:
+    """The outermost range that was given up although its kernels share the data."""
+    for visits, reason in search.refusals:
+        start, end = visits[0].time, visits[-1].end
+        inside = [use for use in uses if start <= use.event.time <= end and not use.mapped.partial]
+        launches = {use.event for use in inside if isinstance(use.event, Launch)}
+        repeated = any(use.event.visit.repeats_since(start) for use in inside)
+        if reason.cause and (repeated or len(launches) > 1):
+            outermost = min(inside, key=lambda use: len(list(use.event.visit.frame.chain())))
+            yield Refusal(to_c(outermost.mapped.item.base), inside, repeated, reason)
+            return
+
+
+def _reconcile(plan: DataPlan, agreements: Agreements) -> bool:
+    """An update in a shared function runs for every caller, so each must have planned for it."""
+    shared = {
+        step.key: step
+        for residencies in plan.residencies.values()
+        for residency in residencies
+        for step in residency.written_steps
+        if not agreements.owns(step.visit.frame)
+    }
+    before = len(agreements.sealed), len(agreements.forced)
+    for execution, residencies in plan.residencies.items() if shared else ():
+        for visit in (event for event in execution.events if isinstance(event, Visit)):
+            for key, step in shared.items():
+                if key.statement is visit.statement:
+                    _check_step(step, visit, execution, residencies, agreements)
+    return before == (len(agreements.sealed), len(agreements.forced))
+
+
+def _check_step(
+    step: Step,
+    visit: Visit,
+    execution: Execution,
+    residencies: list[Residency],
+    agreements: Agreements,
+) -> None:
+    state = (visit.after if step.side is Side.AFTER else None) or visit.before
+    base, _ = execution.locate_at(step.item, state, visit.frame)
+    fits = not visit.on_device and state.holds.presence(base) is Presence.ABSENT
+    fits &= not any(buffer.pinned for buffer in base.targets)
+    for residency in residencies:
+        if residency.spans(visit.time) and any(
+            may_overlap(base, r.base) for r in residency.residents
+        ):
+            if residency.tests_overlap and residency.family.isdisjoint(base.targets):
+                continue
+            twins = [s for s in residency.steps if s.visit is visit and s.key == step.key]
+            fits &= bool(twins)
+            if twins and not twins[0].needed:
+                agreements.forced.add(step.key)
+    if not fits:
+        agreements.sealed.add(visit.frame.function)

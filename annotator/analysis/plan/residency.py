@@ -1,0 +1,189 @@
+"""Plans one family's stay on the device across one range of statements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...ir.directives import Direction, Role
+from ...ir.polynomial import Poly
+from ...ir.walk import names_left_by
+from ..footprint import Touch
+from ..memory import Base
+from ..naming import is_indirect
+from ..prover import is_true
+from ..trace import Visit
+from .clauses import Clauses
+from .context import Planning
+from .copies import Copies
+from .dataflow import DeviceLiveness, Point, Staleness
+from .extents import Extents
+from .flow import HostCopy, Touches
+from .model import Blocked, Residency, Resident, Side, Step, typical_bytes
+from .sites import Sites
+from .survey import Survey
+from .validity import Validity
+
+_WORTH_AN_UPDATE = 0.75
+_ALLOCATION_SHARE = 0.25
+"""What leaving the device and coming back costs besides the copies, as a share of one copy."""
+
+
+class _Ending(NamedTuple):
+    """How the results get back to the host at one end of the range."""
+
+    whole: set[Base]
+    steps: list[Step]
+    reads: Touches
+
+
+def plan_residency(
+    planning: Planning, visits: Sequence[Visit], *, braces: bool = True
+) -> Residency:
+    """Raises `Blocked` if there is no correct plan. `braces` allows a structured region."""
+    survey = Survey(planning, visits)
+    if not survey.uses or not all(map(planning.agreements.accepts, (visits[0], visits[-1]))):
+        span = visits[0].statement.span
+        wanted = bool(survey.uses) and visits[0].frame.function not in planning.agreements.frozen
+        raise Blocked("no directive can go round its kernels" * wanted, span, survey.start)
+    return _Plan(planning, survey, braces).cheapest()
+
+
+class _Plan:
+    def __init__(self, planning: Planning, survey: Survey, braces: bool) -> None:
+        self._planning = planning
+        self._survey = survey
+        self._braces = braces
+        self._first = survey.visits[0]
+        self._extents = Extents(planning, survey)
+        self._sites = Sites(planning, survey, self._extents)
+        self._steps = self._sites.steps()
+
+    def cheapest(self) -> Residency:
+        validity = Validity(self._planning, self._survey, self._extents)
+        facts = self._first.before.facts
+        conditions = [
+            c for c in self._survey.conditions if not is_true(c, facts) or c.literal is None
+        ]
+        guards = _distinct([*conditions, *validity.required_guards()])
+        more = _distinct([*guards, *validity.first_launch_guards()])
+        plain = self._under(guards)
+        if len(more) == len(guards) or all(not r.direction.copies_in for r in plain.residents):
+            return plain
+        try:
+            cost = self._under(more).cost_after
+        except Blocked:
+            cost = plain.cost_after
+        return self._under(more if cost < plain.cost_after else guards)
+
+    def _under(self, guards: list[Poly]) -> Residency:
+        survey, extents, steps = self._survey, self._extents, self._steps
+        suspension = self._sites.suspended_for
+        if suspension and (guards or extents.tests or any(is_indirect(s.item.base) for s in steps)):
+            raise suspension
+        staleness = Staleness(survey, extents, steps, self._planning.agreements.forced)
+        endings = {
+            point: self._ending(point, state, staleness)
+            for point, state in staleness.at_exit.items()
+        }
+        read_out = {point: ending.reads for point, ending in endings.items()}
+        live = DeviceLiveness(survey, extents, steps, read_out, guards).at_start
+        sent = {
+            base
+            for base in extents.of
+            if any(extents.meet(Touch(base), touch) for touch in live)
+            and self._planning.lifetime.has_values(base, self._first)
+        }
+        returned = {base for ending in endings.values() for base in ending.whole}
+        directions = {base: Direction.of(base in sent, base in returned) for base in extents.of}
+        declares = any(names_left_by(visit.statement) for visit in survey.visits)
+        structured = self._braces and not (survey.exits or suspension or declares)
+        clauses = Clauses(self._planning, survey, extents, [] if structured else list(endings))
+        if suspension and clauses.aliases:
+            raise suspension
+        entering = {base: Direction.of(base in sent, False) for base in extents.of}
+        ends = [
+            clauses.boundary(
+                point,
+                {b: Direction.FROM if b in ending.whole else Direction.RELEASE for b in extents.of},
+                guards,
+            )
+            for point, ending in ({} if structured else endings).items()
+        ]
+        namer = self._planning.namer(self._first, Side.BEFORE)
+        return Residency(
+            self._planning.family,
+            tuple(survey.visits),
+            structured,
+            [
+                Resident(
+                    base, extent, clauses.item(base), directions[base], namer.integer(extent.width)
+                )
+                for base, extent in extents.of.items()
+            ],
+            clauses.boundary(
+                (self._first, Side.BEFORE), directions if structured else entering, guards
+            ),
+            ends,
+            clauses.aliases,
+            steps,
+            [step for ending in endings.values() for step in ending.steps],
+            survey.uses,
+            survey.cost,
+            self._cost(sent, list(endings.values())),
+            suspension,
+        )
+
+    def _cost(self, sent: set[Base], endings: list[_Ending]) -> float:
+        def size(bases: set[Base]) -> float:
+            return sum(typical_bytes(self._extents.of[base]) for base in bases)
+
+        out = (
+            size(end.whole) + sum(typical_bytes(s.touch.section) for s in end.steps)
+            for end in endings
+        )
+        copies = sum(step.cost for step in self._steps if step.needed)
+        returns = sum(step.cost for step in self._steps if step.role is Role.ENTER)
+        return (
+            (size(sent) + max(out, default=0)) * self._first.weight
+            + copies
+            + returns * _ALLOCATION_SHARE
+        )
+
+    def _ending(self, point: Point, state: HostCopy, staleness: Staleness) -> _Ending:
+        visit, side = point
+        extents, lifetime = self._extents, self._planning.lifetime
+        time = visit.time if side is Side.BEFORE else visit.end
+        later = lifetime.before(visit) if side is Side.BEFORE else lifetime.after(visit)
+        live = [
+            part.settled(time)
+            for touch in later
+            for older in touch.seen_from(time)
+            for part in extents.own_parts(older)
+        ]
+        wanted = [touch for touch in live if staleness.is_stale(touch, state)]
+        whole = {
+            base
+            for base in extents.of
+            if any(extents.meet(Touch(base, extents.of[base]), t) for t in wanted)
+        }
+        best = _Ending(whole, [], tuple(t for t in live if extents.leaves(t.base) & whole))
+        budget = _WORTH_AN_UPDATE * sum(typical_bytes(extents.of[base]) for base in whole)
+        written = [t.uncertain.settled(time) for t in state.stale if extents.leaves(t.base) & whole]
+        for touches in (wanted, written) if whole else ():
+            try:
+                copies = Copies(self._planning, extents, visit, [side])
+                steps = [copies.step(p, side, to_device=False) for p in copies.pieces(touches)]
+            except Blocked:
+                continue
+            if (cost := sum(typical_bytes(step.touch.section) for step in steps)) < budget:
+                for step in steps:
+                    step.needed = True
+                reads = (t for t in live if any(extents.meet(t, step.touch) for step in steps))
+                moved = tuple(reads) if touches is wanted else tuple(step.touch for step in steps)
+                best, budget = _Ending(set(), steps, moved), cost
+        return best
+
+
+def _distinct(guards: list[Poly]) -> list[Poly]:
+    return list({guard.canonical(): guard for guard in guards}.values())

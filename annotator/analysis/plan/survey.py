@@ -1,0 +1,232 @@
+"""Checks the author's directives in a range, and works out what they do to a family's values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ...ir.directives import Direction, Role
+from ...ir.polynomial import Poly
+from ...ir.statements import Jump
+from ..footprint import Touch, footprint
+from ..trace import (
+    Access,
+    Event,
+    Launch,
+    Leap,
+    Mapped,
+    Presence,
+    Release,
+    Transfer,
+    Visit,
+    digest,
+    events,
+)
+from .anchors import is_ignored
+from .context import Planning, use_keys
+from .model import Blocked, Use, typical_bytes
+
+
+@dataclass
+class DeviceEffect:
+    reads: list[Touch] = field(default_factory=list)
+    overwritten: list[Touch] = field(default_factory=list)
+    results: list[Touch] = field(default_factory=list)
+    """Writes that the author's clauses bring back to the host."""
+    discarded: list[Touch] = field(default_factory=list)
+    """Writes that they do not, and that nothing may therefore see."""
+
+
+class Survey:
+    """Raises `Blocked` where keeping the family on the device would change what a directive does."""
+
+    def __init__(self, planning: Planning, visits: Sequence[Visit]) -> None:
+        self._planning = planning
+        self.visits = visits
+        self.start = visits[0].time
+        self.uses: list[Use] = []
+        self.rivals: list[Use] = []
+        """Mappings of other pointers that may overlap the family."""
+        self.effects: dict[Transfer, DeviceEffect] = {}
+        self.conditions: list[Poly] = []
+        self.cost = 0.0
+        self.exits = self._find_exits()
+        self._open: list[tuple[Use, list[Touch]]] = []
+        self._check_ends()
+        for event in self.events():
+            if isinstance(event, Transfer):
+                self._directive(event)
+            elif isinstance(event, Access) and not event.on_device and planning.is_own(event.base):
+                if event.holds.presence(event.base) is not Presence.ABSENT:
+                    cause = "the host uses it inside the author's own data region"
+                    raise Blocked(cause, event.span, event.time)
+            elif isinstance(event, Release) and planning.lifetime.concerns(event.base):
+                if planning.is_own(event.base):
+                    raise Blocked("it is freed", event.span, event.time)
+
+    def events(self) -> Iterator[Event]:
+        """Those that may concern the family, less what a leaving jump evaluates."""
+
+        def enter(event: Event) -> bool:
+            if isinstance(event, Visit):
+                return event not in self.exits and self._planning.matters(event)
+            return not isinstance(event, Launch)
+
+        return events(self.visits, enter)
+
+    def _find_exits(self) -> list[Visit]:
+        whole = digest(self.visits)
+        if whole.arrivals:
+            late = next(v for v in self.visits if v.digest.arrivals.keys() & whole.arrivals.keys())
+            raise Blocked(
+                "a jump enters the code between its kernels", late.statement.span, late.time
+            )
+        leaving = whole.leaves - {None}
+        inside = events(
+            self.visits, lambda e: not isinstance(e, Visit) or bool(e.digest.leaves & leaving)
+        )
+        exits = {e.visit: None for e in inside if isinstance(e, Leap) and e.label in leaving}
+        for visit in exits:
+            if not isinstance(visit.statement, Jump) or not self._planning.agreements.accepts(
+                visit
+            ):
+                cause = "control may leave from a place where no directive can go"
+                raise Blocked(cause, visit.statement.span, visit.time)
+        return list(exits)
+
+    def _check_ends(self) -> None:
+        first, last = self.visits[0], self.visits[-1]
+        ends = [(first, first.before), (last, last.after), *((v, v.before) for v in self.exits)]
+        for buffer in self._planning.family:
+            if buffer.pinned:
+                raise Blocked(f"it {buffer.pinned[0]}", buffer.pinned[1], first.time)
+            for visit, state in ends:
+                if state is not None and state.holds.presence(buffer) is not Presence.ABSENT:
+                    raise Blocked("", visit.statement.span, visit.time)
+
+    def _directive(self, event: Transfer) -> None:
+        planning = self._planning
+        uses = [Use(event, index) for index in range(len(event.maps))]
+        own = [use for use in uses if planning.is_own(use.mapped.base)]
+        self.rivals += [
+            u for u in uses if u not in own and planning.lifetime.concerns(u.mapped.base)
+        ]
+        for use in own:
+            self._check(use)
+            if use.mapped.presence is Presence.ABSENT:
+                copies = {Role.ENTER: [0], Role.EXIT: [1]}.get(event.role, [0, 1])
+                ways = use.mapped.direction.copies_in, use.mapped.direction.copies_out
+                size = typical_bytes(use.mapped.section) * event.visit.weight
+                self.cost += size * sum(ways[way] for way in copies)
+        self.uses += own
+        if isinstance(event, Launch):
+            self._kernel(event, [use.mapped for use in own])
+        else:
+            for use in own:
+                self._hold(use)
+
+    def _check(self, use: Use) -> None:
+        event, entry = use.event, use.mapped
+        where = event.directive.span, event.time
+        if use_keys(use)[-1] in self._planning.agreements.taken or is_ignored(
+            event.visit, "data-reuse"
+        ):
+            raise Blocked("", *where)
+        if entry.partial:
+            raise Blocked("", *where)
+        if event.obstacle:
+            raise Blocked(f"a directive that uses it {event.obstacle}", *where)
+        if event.role is Role.UPDATE or entry.direction is Direction.DELETE:
+            raise Blocked("the author's own directive moves or deletes it", *where)
+        if entry.presence is Presence.POSSIBLE:
+            raise Blocked("the author's own data directives may or may not hold it", *where)
+        if event.condition is not None:
+            if event.condition.born >= self.start:
+                raise Blocked("an `if` clause may send some launches to the host", *where)
+            self.conditions.append(event.condition)
+
+    def _kernel(self, launch: Launch, maps: list[Mapped]) -> None:
+        found, effect = footprint([launch]), DeviceEffect()
+        for written, touches in ((False, found.reads), (True, found.writes)):
+            for touch in (older for t in touches for older in t.seen_from(launch.time)):
+                if self._planning.is_own(touch.base):
+                    self._device_touch(launch, maps, touch.settled(launch.time), written, effect)
+        if effect.reads or effect.results or effect.discarded:
+            self.effects[launch] = effect
+
+    def _device_touch(
+        self, launch: Launch, maps: list[Mapped], touch: Touch, written: bool, effect: DeviceEffect
+    ) -> None:
+        naming = [entry for entry in maps if entry.base is touch.base]
+        held = launch.visit.before.holds.presence(touch.base) is Presence.CERTAIN
+        if not held and not naming:
+            cause = "a kernel uses it without a map clause"
+            raise Blocked(
+                cause, launch.directive.span, launch.time, "map it, or give it an `extent` hint"
+            )
+        if launch.obstacle or (launch.condition is not None and not naming):
+            cause = f"a kernel that uses it {launch.obstacle or 'has an `if` clause'}"
+            raise Blocked(cause, launch.directive.span, launch.time)
+        if written and touch.exact:
+            effect.overwritten.append(touch)
+        holders = [entry for entry in naming if Touch(entry.base, entry.section).covers(touch)]
+        # A correct kernel stays within its sections, even where that cannot be shown.
+        clipped = [Touch(entry.base, entry.section, span=touch.span) for entry in naming]
+        parts = [touch] if holders or held else clipped
+        if not written:
+            effect.reads += parts
+        elif held:
+            effect.results += parts
+            for use, writes in self._open:
+                writes += [touch] * (not use.mapped.base.targets.isdisjoint(touch.base.targets))
+        else:
+            returned = [entry for entry in holders or naming if entry.direction.copies_out]
+            lost = [
+                entry
+                for entry in ([] if holders and returned else holders or naming)
+                if not any(
+                    Touch(r.base, r.section).covers(Touch(entry.base, entry.section))
+                    for r in returned
+                )
+            ]
+            effect.results += parts * bool(returned)
+            effect.discarded += parts * bool(lost)
+
+    def _hold(self, use: Use) -> None:
+        """The author's own region is like one long kernel with the region's clauses."""
+        event, entry = use.event, use.mapped
+        if entry.presence is not Presence.ABSENT:
+            return
+        if event.role is Role.ENTER:
+            self._open.append((use, []))
+            return
+        opened = [pair for pair in self._open if pair[0].mapped.base is entry.base]
+        if not opened or not _is_balanced(opened[0][0].event.visit, event.visit):
+            cause = "the author's `enter data` and `exit data` are not in one block"
+            raise Blocked(cause, event.directive.span, event.time)
+        self._open = [pair for pair in self._open if pair not in opened]
+        for start, writes in opened:
+            whole = Touch(entry.base, start.mapped.section, span=writes[0].span) if writes else None
+            kept = any(
+                other.direction.copies_out
+                and whole
+                and Touch(other.base, other.section).covers(whole)
+                for other in event.maps
+            )
+            if whole and not kept:
+                self.effects.setdefault(event, DeviceEffect()).discarded.append(whole)
+
+
+def _is_balanced(start: Visit, end: Visit) -> bool:
+    """Whether every path through one also goes through the other."""
+    if start is end:
+        return True
+    if (
+        start.parent is None
+        or start.parent is not end.parent
+        or start.parent.items.count(start) != 1
+    ):
+        return False
+    items = start.parent.items
+    between = digest(items[items.index(start) : items.index(end) + 1])
+    return not between.leaves - {None} and not between.arrivals

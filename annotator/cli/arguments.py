@@ -1,0 +1,96 @@
+"""The options of each command."""
+
+from __future__ import annotations
+
+import argparse
+
+from annotator import __version__, api
+
+_COMMANDS = """\
+other commands:
+  annotate report PATH...   kernels, data classes and the data-reuse table
+  annotate verify FILE...   build and run before and after; compare output and copies
+  annotate rules [NAME]     list the rules, or explain one
+
+exit status: 0 done; 1 --diff or --check has a change to make; 2 bad usage or input
+"""
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def analysing_parser(
+    command: str, description: str, epilog: str | None = None
+) -> argparse.ArgumentParser:
+    """With the options that all the commands which read source files share."""
+    program = f"annotate {command}".strip()
+    parser = argparse.ArgumentParser(
+        prog=program,
+        usage=f"{program} [OPTIONS] {'FILE...' if command == 'verify' else '[PATH...]'} [-- COMPILER FLAGS]",
+        description=description,
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    if command == "verify":
+        parser.add_argument("paths", nargs="+", metavar="FILE", help="the sources of one program")
+    else:
+        parser.add_argument(
+            "paths",
+            nargs="*",
+            metavar="PATH",
+            help="files and folders (default: the current folder)",
+        )
+    for flag, text in (
+        ("--select", "run only these rules"),
+        ("--extend-select", "run these rules too"),
+        ("--ignore", "do not run these rules"),
+    ):
+        parser.add_argument(flag, action="extend", type=_names, metavar="RULE,...", help=text)
+    parser.add_argument(
+        "--exclude", action="append", metavar="GLOB", help="pass over these when searching folders"
+    )
+    parser.add_argument(
+        "--effects",
+        action="append",
+        metavar="LINE",
+        help="describe a function with no visible body, as in 'save_field : read -'",
+    )
+    parser.add_argument(
+        "--format", choices=["text", "json"], default="text", help="(default: text)"
+    )
+    return parser
+
+
+def rewriting_parser() -> argparse.ArgumentParser:
+    description = "Rewrites C and C++ in place, so that OpenMP kernels keep their data on the GPU."
+    parser = analysing_parser("", description, _COMMANDS)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--diff", action="store_true", help="print a unified diff instead of writing")
+    mode.add_argument("--check", action="store_true", help="print the findings instead of writing")
+    parser.add_argument(
+        "--stdin-filename", metavar="FILE", help="the name of the file that `-` reads"
+    )
+    parser.add_argument("--version", action="version", version=f"annotate {__version__}")
+    return parser
+
+
+def parse(
+    parser: argparse.ArgumentParser, arguments: list[str]
+) -> tuple[argparse.Namespace, api.Options]:
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, flags = arguments[:split], arguments[split + 1 :]
+    if misplaced := [
+        word for word in own if word.startswith(("-I", "-D", "-std=")) and " " not in word
+    ]:
+        parser.error(f"compiler flags go after `--`: {parser.prog} FILE -- {' '.join(misplaced)}")
+    args = parser.parse_intermixed_args(own)
+    return args, api.Options(
+        compiler_flags=tuple(flags),
+        select=None if args.select is None else tuple(args.select),
+        extend_select=tuple(args.extend_select or ()),
+        ignore=tuple(args.ignore or ()),
+        exclude=tuple(args.exclude or ()),
+        function_effects=tuple(args.effects or ()),
+    )

@@ -1,0 +1,183 @@
+"""The facts that `annotate report` shows: kernels, data classes and the data-reuse table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..analysis.classes import Classifier
+from ..analysis.plan.model import Refusal, Residency, Resident, Use
+from ..analysis.plan.planner import Analysis
+from ..analysis.trace import Launch, Visit
+from ..ir.directives import Directive
+from ..ir.printer import to_c
+from ..ir.source import Span
+from .results import Diagnostic
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    line: int
+
+
+@dataclass(frozen=True)
+class VariableClass:
+    name: str
+    category: str
+    """`to`, `from`, `tofrom`, `alloc` or `private`."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Kernel:
+    place: Place
+    function: str
+    in_loop: bool
+    variables: tuple[VariableClass, ...]
+
+
+@dataclass(frozen=True)
+class Update:
+    place: Place
+    direction: str
+    section: str
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """One array of a region."""
+
+    name: str
+    section: str
+    direction: str
+    kernels: tuple[Place, ...]
+    reasons: tuple[str, ...]
+    """`loop`, `proximity`, or `direction` where only a needless copy is spared."""
+    updates: tuple[Update, ...]
+    bytes: str | None
+    """A C expression."""
+
+
+@dataclass(frozen=True)
+class Region:
+    place: Place
+    last_line: int
+    function: str
+    arrays: tuple[Reuse, ...]
+    device_bytes: str | None
+    """A C expression for the memory that it holds."""
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    name: str
+    kernels: tuple[Place, ...]
+    cause: str
+    place: Place
+    help: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    kernels: tuple[Kernel, ...]
+    regions: tuple[Region, ...]
+    obstacles: tuple[Obstacle, ...]
+    findings: tuple[Diagnostic, ...]
+    """What the rules could not do, other than the obstacles."""
+    failed: bool
+
+
+class Tables:
+    def __init__(self, analysis: Analysis, locate: Callable[[Span], tuple[Path, int, int]]) -> None:
+        self._analysis = analysis
+        self._locate = locate
+
+    def _place(self, span: Span) -> Place:
+        return Place(*self._locate(span)[:2])
+
+    def kernels(self) -> tuple[Kernel, ...]:
+        """A kernel with several callers is classified for the first."""
+        found: dict[Directive, Kernel] = {}
+        launches = [
+            launch for execution in self._analysis.executions for launch in execution.launches
+        ]
+        looping = {launch.directive for launch in launches if launch.visit.repeats_since(0)}
+        for execution in self._analysis.executions:
+            classifier = Classifier(execution)
+            for launch in execution.launches:
+                if launch.directive not in found:
+                    variables = tuple(
+                        VariableClass(*entry) for entry in classifier.classify(launch)
+                    )
+                    place, function = (
+                        self._place(launch.directive.span),
+                        launch.visit.frame.function,
+                    )
+                    found[launch.directive] = Kernel(
+                        place, function.name, launch.directive in looping, variables
+                    )
+        return tuple(
+            sorted(dict.fromkeys(found.values()), key=lambda k: (k.place.path, k.place.line))
+        )
+
+    def regions(self) -> tuple[Region, ...]:
+        groups: dict[tuple[Visit, ...], list[Residency]] = {}
+        for residencies in self._analysis.plan.residencies.values():
+            for residency in residencies:
+                groups.setdefault(residency.visits, []).append(residency)
+        regions = [self._region(visits, members) for visits, members in groups.items()]
+        return tuple(sorted(regions, key=lambda region: (region.place.path, region.place.line)))
+
+    def _region(self, visits: tuple[Visit, ...], members: list[Residency]) -> Region:
+        arrays = tuple(
+            self._reuse(member, resident) for member in members for resident in member.residents
+        )
+        sizes = [array.bytes for array in arrays if array.bytes]
+        terms = (
+            size if (n := sizes.count(size)) == 1 else f"{n} * ({size})"
+            for size in dict.fromkeys(sizes)
+        )
+        last = visits[-1].statement.span
+        return Region(
+            self._place(visits[0].statement.span),
+            self._place(last._replace(start=last.end - 1)).line,
+            visits[0].frame.function.name,
+            arrays,
+            " + ".join(terms) if len(sizes) == len(arrays) else None,
+        )
+
+    def _reuse(self, residency: Residency, resident: Resident) -> Reuse:
+        uses = [use for use in residency.uses if use.mapped.base.targets & resident.base.targets]
+        launches = {use.event for use in uses if isinstance(use.event, Launch)}
+        repeated = any(use.event.visit.repeats_since(residency.visits[0].time) for use in uses)
+        reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)
+        updates = (
+            Update(self._place(step.visit.statement.span), step.direction.value, to_c(step.item))
+            for step in (*residency.written_steps, *residency.final_steps)
+            if step.needed and step.touch.base.targets & resident.base.targets
+        )
+        size = resident.bytes and to_c(resident.bytes).replace("(long)", "")
+        return Reuse(
+            to_c(resident.item.base), to_c(resident.item), resident.direction.value,
+            self._kernels_of(uses), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,
+        )  # fmt: skip
+
+    def _kernels_of(self, uses: list[Use]) -> tuple[Place, ...]:
+        spans = (use.event.directive.span for use in uses if isinstance(use.event, Launch))
+        return tuple(dict.fromkeys(map(self._place, spans)))
+
+    def obstacles(self) -> tuple[Obstacle, ...]:
+        return tuple(dict.fromkeys(map(self._obstacle, self._analysis.plan.refusals)))
+
+    def _obstacle(self, refusal: Refusal) -> Obstacle:
+        reason = refusal.reason
+        span = reason.span if reason.span.end else refusal.uses[0].event.directive.span
+        return Obstacle(
+            refusal.name,
+            self._kernels_of(refusal.uses),
+            reason.cause,
+            self._place(span),
+            reason.advice,
+        )

@@ -1,0 +1,137 @@
+"""Explains the data plan, and turns it into edits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from annotator.analysis.plan.model import Refusal, Side
+from annotator.analysis.plan.planner import Analysis
+from annotator.analysis.program import Program
+from annotator.analysis.trace import Launch
+from annotator.edits.findings import Edit, Finding, Fix, Message, Severity
+from annotator.edits.lines import Surroundings, insertions, line_breaks
+from annotator.ir.directives import Direction, Role
+from annotator.ir.printer import to_c
+from annotator.ir.source import Source
+from annotator.ir.walk import directives
+from annotator.spelling import counted, quoted
+
+from .rendering import Region, Rendering, regions_of
+
+_COPIES = {
+    Direction.TO: "in once",
+    Direction.FROM: "out once",
+    Direction.TOFROM: "in and out once",
+    Direction.ALLOC: "never",
+}
+
+
+def run(analysis: Analysis) -> list[Finding]:
+    plan = analysis.plan
+    regions = [region for entry in plan.residencies.items() for region in regions_of(*entry)]
+    rendering = Rendering(regions)
+    places = list(rendering.places.values())
+    if breaks := line_breaks(places):
+        return [Finding(Severity.WARNING, places[0].statement.span, (), fix=Fix(tuple(breaks)))]
+    fix = Fix(tuple(_edits(analysis.program, places)), tuple(map(_files_of, regions)))
+    findings = [_explain(region, rendering, fix) for region in regions]
+    return [*findings, *_refusals(plan.refusals), *_unanalysed(analysis.program)]
+
+
+def _edits(program: Program, places: list[Surroundings]) -> Iterator[Edit]:
+    for unit in program.units:
+        own = [place for place in places if place.statement.span.source is unit.source]
+        spans = (
+            d.span
+            for f in unit.functions
+            if own
+            for d in directives(f.body)
+            if d.role is Role.KERNEL
+        )
+        yield from insertions(
+            own, flush_left=all(span.source.column(span.start) == 1 for span in spans)
+        )
+
+
+def _files_of(region: Region) -> frozenset[Source]:
+    steps = (step for member in region.members for step in member.written_steps)
+    return frozenset(
+        {region.function.span.source, *(step.visit.statement.span.source for step in steps)}
+    )
+
+
+def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
+    members = region.members
+    residents = [resident for member in members for resident in member.residents]
+    uses = [use for member in members for use in member.uses]
+    kernels = {use.event.directive for use in uses if isinstance(use.event, Launch)}
+    start = region.visits[0].time
+    repeated = any(use.event.visit.repeats_since(start) for use in uses)
+    names = quoted(to_c(resident.item.base) for resident in residents)
+    if repeated or len(kernels) > 1:
+        across = counted(len(kernels), "kernel") + " in a loop" * repeated
+        action = f"keep {names} on the device across {across}"
+    else:
+        action = f"spare the needless copies of {names}"
+    partial = {
+        resident.base for member in members if member.final_steps for resident in member.residents
+    }
+    ways: dict[str, list[str]] = {}
+    for resident in (
+        r for r in residents if r.base not in partial or r.direction is not Direction.ALLOC
+    ):
+        ways.setdefault(_COPIES[resident.direction], []).append(to_c(resident.item.base))
+    copies = [f"{quoted(found)} {way}" for way, found in ways.items()]
+    copies += [
+        f"`{to_c(step.item)}` out at the end" for member in members for step in member.final_steps
+    ]
+    text: Message = (f"{action}, copying {'; '.join(dict.fromkeys(copies))}",)
+    for step in {
+        step.key: step for member in members for step in member.written_steps if step.needed
+    }.values():
+        verb = (
+            "sent after"
+            if step.to_device
+            else "fetched before"
+            if step.side is Side.BEFORE
+            else "fetched after"
+        )
+        text += (f"; `{to_c(step.item)}` is {verb} ", step.visit.statement.span)
+    advice = None
+    if any(member.tests_overlap for member in members):
+        advice = "the `if` clause checks that the arrays do not overlap; `restrict` or a `noalias` hint makes it needless"
+    adds = tuple(" ".join(line.words) for line in rendering.lines[region])
+    return Finding(Severity.WARNING, region.visits[0].statement.span, text, advice, fix, adds)
+
+
+def _refusals(refusals: list[Refusal]) -> Iterator[Finding]:
+    groups: dict[object, list[Refusal]] = {}
+    for refusal in refusals:
+        kernel = refusal.uses[0].event.directive
+        groups.setdefault((kernel, refusal.reason.cause, refusal.reason.span), []).append(refusal)
+    for group in groups.values():
+        first, names = group[0], list(dict.fromkeys(refusal.name for refusal in group))
+        subject = f"{quoted(names)} is" if len(names) == 1 else f"each of {quoted(names)} is"
+        when = "on every step" if first.repeated else "between kernels"
+        where: Message = (" (", first.reason.span, ")") if first.reason.span.end else ()
+        message = (f"{subject} copied {when}: {first.reason.cause}", *where)
+        yield Finding(
+            Severity.NOTE, first.uses[0].event.directive.span, message, first.reason.advice
+        )
+
+
+def _unanalysed(program: Program) -> Iterator[Finding]:
+    for unit in program.units:
+        for span in unit.unseen_kernels:
+            message = "this kernel is left alone: it is in a method, template, lambda or other code that is not modelled"
+            yield Finding(Severity.NOTE, span, (message,))
+        for function in unit.functions:
+            reason = (
+                "the program requires unified shared memory"
+                if unit.shared_memory
+                else function.unmodelled
+            )
+            if reason and any(d.role is Role.KERNEL for d in directives(function.body)):
+                yield Finding(
+                    Severity.NOTE, function.span, (f"`{function.name}` is left alone: {reason}",)
+                )

@@ -1,0 +1,28 @@
+"""What a rule is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from annotator.analysis.plan.planner import Analysis
+from annotator.edits.findings import Finding
+
+Check = Callable[[Analysis], list[Finding]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    summary: str
+    explanation: str
+    example: str
+    """A C file that the rule changes; its tests and `annotate rules NAME` run it."""
+    run: Check
+    stage: int
+    """Rules run in ascending order, each on the result of the one before."""
+    default: bool = True
+    retract: Check | None = None
+    """Takes out what the rule wrote in earlier runs, before any rule plans."""
+    repeats: bool = False
+    """Its own edits may let it do more, so it runs until it changes nothing."""

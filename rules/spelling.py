@@ -1,0 +1,55 @@
+"""Data directives as lines of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from annotator.analysis.naming import conjunction
+from annotator.analysis.plan.anchors import holder
+from annotator.analysis.trace import Visit
+from annotator.edits.lines import Line, Surroundings
+from annotator.ir.dialects import OPENMP
+from annotator.ir.directives import Direction, Mapping, Role
+from annotator.ir.expressions import Expr
+from annotator.ir.printer import to_c
+
+_ORDER = (Direction.TO, Direction.TOFROM, Direction.FROM, Direction.ALLOC, Direction.RELEASE)
+_LONGEST_WORD = 60
+
+
+def clause_words(role: Role, mappings: Iterable[Mapping]) -> list[str]:
+    """One clause for each direction. A long one comes in pieces, so that it can be wrapped."""
+    directions: dict[str, Direction] = {}
+    for item, direction in mappings:
+        known = directions.setdefault(to_c(item), direction)
+        if known is not direction:
+            both = known.copies_in or direction.copies_in, known.copies_out or direction.copies_out
+            directions[to_c(item)] = Direction.of(*both)
+    words = []
+    for direction in _ORDER:
+        if items := [item for item, way in directions.items() if way is direction]:
+            words += _pieces(OPENMP.clause(role, direction, items), ",")
+    return words
+
+
+def directive_line(
+    role: Role, mappings: Iterable[Mapping], conditions: Sequence[Expr] = (), comment: str = ""
+) -> Line:
+    words = [f"#pragma {OPENMP.directives[role]}", *clause_words(role, mappings)]
+    if (condition := conjunction(conditions)) is not None:
+        words += _pieces(f"if({to_c(condition)})", " &&")
+    return Line(tuple(words), comment)
+
+
+def _pieces(clause: str, separator: str) -> list[str]:
+    if len(clause) <= _LONGEST_WORD:
+        return [clause]
+    *first, last = clause.split(f"{separator} ")
+    return [*(piece + separator for piece in first), last]
+
+
+def surroundings(visit: Visit) -> Surroundings:
+    outer = holder(visit)
+    assert outer is not None
+    depth = sum(ancestor.frame is visit.frame for ancestor in visit.ancestors())
+    return Surroundings(visit.statement, outer, depth)
