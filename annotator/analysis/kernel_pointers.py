@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..ir import expressions as e
-from ..ir import types as t
 from ..ir.directives import Direction, Item
 from ..ir.polynomial import ONE, ZERO, Poly
 from ..ir.printer import to_c
+from ..ir.types import PointerType
 from ..ir.walk import free_variables
 from .execution.executor import Execution
 from .execution.store import UNSEEN
@@ -39,7 +39,9 @@ class KernelPointer:
     def _own(self, touches: list[Touch]) -> list[Touch]:
         """Where several of the kernel's pointers lead into one buffer, each has its own part."""
         found = [touch for touch in touches if touch.base is self.base]
-        return [t for t in found if t.via and to_c(t.via) == to_c(self.path)] or found
+        return [
+            touch for touch in found if touch.via and to_c(touch.via) == to_c(self.path)
+        ] or found
 
     @cached_property
     def touches(self) -> list[Touch]:
@@ -158,20 +160,26 @@ class KernelPointer:
         The second is None unless the kernel certainly reaches that element.
         """
         start = self._offset
-        for touches in ([t for t in self.touches if t.tight], self.touches):
+        for touches in ([touch for touch in self.touches if touch.tight], self.touches):
             facts = (*self._facts, *(trip for touch in touches for trip in touch.trips))
-            ends = [Section(ZERO, t.element.end) for t in touches if t.element is not None]
+            ends = [
+                Section(ZERO, touch.element.end) for touch in touches if touch.element is not None
+            ]
             last = enclosing(ends, facts) if ends and start is not None else None
             if last is None or start is None or not self._ends_by(last.end):
                 continue
             lowest = (
-                (t.element.start - start).constant for t in self.touches if t.element and t.tight
+                (touch.element.start - start).constant
+                for touch in self.touches
+                if touch.element and touch.tight
             )
             if any(gap is not None and gap < 0 for gap in lowest):
                 break
             section = Section(start, last.end - start)
             reaching = [
-                t for t in touches if t.tight and t.element and t.element.end.same(last.end)
+                touch
+                for touch in touches
+                if touch.tight and touch.element and touch.element.end.same(last.end)
             ]
             return section, self._if_run(section, reaching[0].trips) if reaching else None
         return None, None
@@ -233,12 +241,12 @@ class KernelPointers:
             value = self.namer.value(path)
             variable = e.root_variable(path)
             own = variable is not None and variable.reference and isinstance(path, e.Ref)
-            if isinstance(path.type, t.PointerType) and isinstance(value, Pointer) and not own:
+            if isinstance(path.type, PointerType) and isinstance(value, Pointer) and not own:
                 pointers[text] = KernelPointer(self, path, value)
         return pointers
 
     def unnamed(self) -> list[Touch]:
-        """Host memory that it reaches through pointers which it loads itself, as in `rows[i][j]`."""
+        """Host memory reached through pointers that it loads itself, as in `rows[i][j]`."""
         holds = self.launch.visit.before.holds
         known = {pointer.base for pointer in self.pointers.values()} | {
             m.base for m in self.launch.maps
@@ -248,7 +256,7 @@ class KernelPointers:
             for touch in self.accesses
             if touch.via is not None
             and isinstance(touch.via, e.Index | e.Member)
-            and isinstance(touch.via.type, t.PointerType)
+            and isinstance(touch.via.type, PointerType)
             and not self.namer.can_use(touch.via)
             and touch.base not in known
             and holds.presence(touch.base) is Presence.ABSENT

@@ -1,4 +1,4 @@
-"""Finds the pointers that kernels follow without a mapping, and a section that fits every caller."""
+"""Finds the unmapped pointers that kernels follow, and a section that fits every caller."""
 
 from __future__ import annotations
 

@@ -109,7 +109,18 @@ class Namer:
         return since is not None and since <= self._offset and constant.name not in self._visible
 
     def integer(self, value: Poly) -> e.Expr | None:
-        return self._sum(value) or self._by_division(value.canonical())
+        return self._factored(value) or self._sum(value) or self._by_division(value.canonical())
+
+    def _factored(self, value: Poly) -> e.Expr | None:
+        """`(n + 1) * (m + 1)` rather than its expansion, if the program computes it in `int`."""
+        if len(value.terms) < 3 or value.canonical() not in self._execution.machine.symbols.narrow:
+            return None
+        for factor in (Poly.of(symbol) + gap for symbol in value.symbols for gap in (1, 2, -1, -2)):
+            quotient, remainder = value.divide(factor)
+            if not remainder.terms and quotient.literal is None:
+                left, right = self.integer(factor), self.integer(quotient)
+                return e.Binary(left.type, "*", left, right) if left and right else None
+        return None
 
     def _sum(self, value: Poly) -> e.Expr | None:
         names: dict[Symbol, e.Expr] = {}
@@ -176,9 +187,9 @@ class Namer:
         """For a value such as `2 * n * m` where only `count`, which is `n * m`, is in scope."""
         for held, path in self._holders.items():
             quotient, rest = value.divide(held.canonical())
-            if t.is_integer(path.type) and held.canonical().literal is None and quotient.terms:
-                if (found := self._sum(quotient * Poly.of(held) + rest)) is not None:
-                    return found
+            usable = t.is_integer(path.type) and held.canonical().literal is None and quotient.terms
+            if usable and (found := self._sum(quotient * Poly.of(held) + rest)) is not None:
+                return found
         return None
 
     def _operation(self, symbol: Symbol) -> e.Expr | None:

@@ -196,7 +196,7 @@ class Branch(Event):
 
 @dataclass(eq=False, repr=False)
 class Repeat(Event):
-    """Runs `first`, may leave, runs `rest`, and starts again. `time` is when its merges are born."""
+    """Runs `first`, may leave, runs `rest`, and starts again. Its merges are born at `time`."""
 
     first: list[Event]
     rest: list[Event]

@@ -25,9 +25,10 @@ def analysing_parser(
 ) -> argparse.ArgumentParser:
     """With the options that all the commands which read source files share."""
     program = f"annotate {command}".strip()
+    paths = "FILE..." if command == "verify" else "[PATH...]"
     parser = argparse.ArgumentParser(
         prog=program,
-        usage=f"{program} [OPTIONS] {'FILE...' if command == 'verify' else '[PATH...]'} [-- COMPILER FLAGS]",
+        usage=f"{program} [OPTIONS] {paths} [-- COMPILER FLAGS]",
         description=description,
         epilog=epilog,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -229,7 +229,8 @@ class Pipeline:
         ]
         found = list(dict.fromkeys(self._diagnostic(rule, finding) for rule, finding in news))
         if after != before and not any(entry.fixable for entry in found):
-            line = os.path.commonprefix([before, after]).count(b"\n") + 1
+            pairs = enumerate(zip(before.splitlines(), after.splitlines(), strict=False), 1)
+            line = next((number for number, (old, new) in pairs if old != new), 1)
             rule = next((rule.name for rule in self._rules if rule.retract), self._rules[0].name)
             found.append(
                 Diagnostic(

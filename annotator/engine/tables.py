@@ -158,7 +158,7 @@ class Tables:
             for step in (*residency.written_steps, *residency.final_steps)
             if step.needed and step.touch.base.targets & resident.base.targets
         )
-        size = resident.bytes and to_c(resident.bytes).replace("(long)", "")
+        size = to_c(resident.bytes).replace("(long)", "") if resident.bytes else None
         return Reuse(
             to_c(resident.item.base), to_c(resident.item), resident.direction.value,
             self._kernels_of(uses), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,

@@ -9,16 +9,19 @@ from ..ir.directives import MOVES_DATA, Clause, Direction, Directive, Item, Mapp
 from ..ir.expressions import Expr, Variable, root_variable
 from .clause_expressions import ExpressionParser, Names
 from .errors import Unreadable
-from .lexer import Token, closing, spell, split
+from .lexer import Token, closing, spell, split, word_set
 from .pragmas import Pragma, classify
 
-_LISTS = frozenset(
-    ["map", "to", "from", "private", "firstprivate", "lastprivate", "shared", "reduction", "in_reduction", "linear", "if", "is_device_ptr", "has_device_addr", "use_device_ptr", "use_device_addr", "collapse", "num_teams", "num_threads", "thread_limit"]
+_LISTS = word_set(
+    "map to from private firstprivate lastprivate shared reduction in_reduction linear if "
+    "is_device_ptr has_device_addr use_device_ptr use_device_addr collapse num_teams "
+    "num_threads thread_limit"
 )
 _MOTION = frozenset({"map", "to", "from"})
 _PLAIN_MODIFIERS = frozenset(direction.value for direction in Direction) | {"close"}
-_HARMLESS = _LISTS | frozenset(
-    ["schedule", "dist_schedule", "default", "proc_bind", "order", "ordered", "simdlen", "safelen", "aligned", "nontemporal", "bind", "allocate", "uses_allocators", "defaultmap"]
+_HARMLESS = _LISTS | word_set(
+    "schedule dist_schedule default proc_bind order ordered simdlen safelen aligned "
+    "nontemporal bind allocate uses_allocators defaultmap"
 )
 _OBSTACLES = {
     "nowait": "runs asynchronously",

@@ -114,3 +114,7 @@ def split(tokens: tuple[Token, ...] | list[Token], separator: str) -> list[list[
         else:
             parts[-1].append(token)
     return parts
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())

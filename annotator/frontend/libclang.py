@@ -250,7 +250,7 @@ class Parse:
     def __init__(self, path: str, arguments: Sequence[str], contents: Mapping[str, bytes]) -> None:
         argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
         files = (_UnsavedFile * len(contents))(
-            *((os.fsencode(file), data, len(data)) for file, data in contents.items())
+            *(_UnsavedFile(os.fsencode(file), data, len(data)) for file, data in contents.items())
         )
         self.handle = clang.parseTranslationUnit(
             _index(), os.fsencode(path), argv, len(argv), files, len(files),

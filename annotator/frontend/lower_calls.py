@@ -173,7 +173,7 @@ class CallLowering:
 
 
 def _is_default(argument: Cursor) -> bool:
-    return lc.ends(argument)[0].raw == 0
+    return not lc.ends(argument)[0].raw
 
 
 def _runs_code(type_: t.Type) -> bool:

@@ -178,7 +178,7 @@ class ExpressionLowering:
         """Whether the cursor is of the shape that the macro's whole replacement has."""
         macro = self.context.macros.lookup(constant.name, at)
         single = macro is not None and len(self.context.macros.expand(macro.body, at)) == 1
-        return single == (cursor.kind == Kind.INTEGER)
+        return single == bool(cursor.kind == Kind.INTEGER)
 
     def _name(self, cursor: Cursor, type_: t.Type, span: Span) -> e.Expr:
         declaration = clang.getCursorReferenced(cursor)

@@ -205,11 +205,10 @@ class StatementLowering:
                 body = nested(0)
                 return s.Loop("do", None, lower(parts[1]), None, body)
             case Kind.FOR if (header := self._for_header(cursor, parts[:-1])) is not None:
-                first, test, step = header
-                start = first and self.entry(Entry([], first, self.span(first)), False)
-                return s.Loop(
-                    "for", start, test and lower(test), step and lower(step), nested(len(parts) - 1)
-                )
+                first = header[0]
+                start = self.entry(Entry([], first, self.span(first)), False) if first else None
+                test, step = (lower(part) if part else None for part in header[1:])
+                return s.Loop("for", start, test, step, nested(len(parts) - 1))
             case Kind.SWITCH if plain_head and len(parts) == 2:
                 return s.Switch(lower(parts[0]), nested(1))
             case Kind.LABEL | Kind.CASE | Kind.DEFAULT:

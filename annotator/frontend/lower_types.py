@@ -152,7 +152,7 @@ def _is_sugar(type_: ClangType) -> bool:
 
 def _written_dimensions(type_: ClangType) -> int:
     if type_.kind in ARRAYS:
-        own = type_.kind != TypeKind.INCOMPLETE_ARRAY
+        own = int(type_.kind != TypeKind.INCOMPLETE_ARRAY)
         return own + _written_dimensions(clang.getArrayElementType(type_))
     if type_.kind == TypeKind.POINTER or type_.kind in REFERENCES:
         return _written_dimensions(clang.getPointeeType(type_))

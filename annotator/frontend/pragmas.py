@@ -8,12 +8,13 @@ from typing import NamedTuple
 from ..ir.directives import MARKER, Role
 from ..ir.source import Span
 from .files import FileView
-from .lexer import Line, Token, closing, spell
+from .lexer import Line, Token, closing, spell, word_set
 from .macro_table import MacroTable, Position
 from .macros import pragma_operands
 
-_CONSTRUCT_WORDS = frozenset(
-    ["target", "teams", "distribute", "parallel", "for", "simd", "loop", "sections", "section", "single", "master", "masked", "task", "taskloop", "taskgroup", "critical", "atomic", "scope", "tile", "unroll"]
+_CONSTRUCT_WORDS = word_set(
+    "target teams distribute parallel for simd loop sections section single master masked "
+    "task taskloop taskgroup critical atomic scope tile unroll"
 )
 _DATA_DIRECTIVES = {
     ("target", "data"): Role.REGION,
@@ -26,8 +27,8 @@ _DATA_DIRECTIVES = {
     ("target_update",): Role.UPDATE,
 }
 _STARTS_THREADS = frozenset({"parallel", "teams", "task", "taskloop"})
-_LOOP_PRAGMAS = frozenset(
-    ["unroll", "nounroll", "unroll_and_jam", "ivdep", "simd", "vector", "novector", "loop_count", "clang", "GCC", "nofusion"]
+_LOOP_PRAGMAS = word_set(
+    "unroll nounroll unroll_and_jam ivdep simd vector novector loop_count clang GCC nofusion"
 )
 
 

@@ -32,7 +32,7 @@ class Frontend:
     def __init__(
         self, flags: Sequence[str], contents: Mapping[Path, bytes], rules: Collection[str] = ()
     ) -> None:
-        """`contents` stands in for those files on disk. `rules` are the names that hints may use."""
+        """`contents` stands in for those files on disk. Hints may name the `rules`."""
         self._flags = flags
         self._contents = {os.path.abspath(path): data for path, data in contents.items()}
         self._rules = rules

@@ -17,15 +17,15 @@ from ..ir.types import VOID, Type
 from .context import Context
 from .files import FileView, Group
 from .kinds import Kind
-from .lexer import Token
+from .lexer import Token, word_set
 from .macro_table import MacroTable, Position
 from .macros import Macro
 from .pragmas import classify
 
-_ASSIGNING = frozenset(["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"])
+_ASSIGNING = word_set("= += -= *= /= %= &= |= ^= <<= >>= ++ --")
 _JUMPS = frozenset({"return", "goto", "break", "continue", "throw"})
-_NOT_CALLS = frozenset(
-    ["if", "while", "for", "switch", "sizeof", "return", "void", "int", "long", "double", "float", "char", "__attribute__", "_Pragma"]
+_NOT_CALLS = word_set(
+    "if while for switch sizeof return void int long double float char __attribute__ _Pragma"
 )
 _INERT = frozenset({"do", "while", "void"})
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import fields
-from functools import cache
 
 from .directives import Directive
 from .expressions import (
@@ -30,8 +29,9 @@ from .statements import (
     Variants,
 )
 
+_SLOTS: dict[type[Node], tuple[str, ...]] = {}
 
-@cache
+
 def _slots(kind: type[Node]) -> tuple[str, ...]:
     if kind in (Constant, SizeOf, Opaque):  # nothing below these is evaluated
         return ()
@@ -39,7 +39,10 @@ def _slots(kind: type[Node]) -> tuple[str, ...]:
 
 
 def children(node: Node) -> Iterator[Node]:
-    for slot in _slots(type(node)):
+    kind = type(node)
+    if kind not in _SLOTS:
+        _SLOTS[kind] = _slots(kind)
+    for slot in _SLOTS[kind]:
         value = getattr(node, slot)
         if isinstance(value, Node):
             yield value

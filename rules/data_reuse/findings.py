@@ -99,7 +99,10 @@ def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
         text += (f"; `{to_c(step.item)}` is {verb} ", step.visit.statement.span)
     advice = None
     if any(member.tests_overlap for member in members):
-        advice = "the `if` clause checks that the arrays do not overlap; `restrict` or a `noalias` hint makes it needless"
+        advice = (
+            "the `if` clause checks that the arrays do not overlap; "
+            "`restrict` or a `noalias` hint makes it needless"
+        )
     adds = tuple(" ".join(line.words) for line in rendering.lines[region])
     return Finding(Severity.WARNING, region.visits[0].statement.span, text, advice, fix, adds)
 
@@ -123,7 +126,10 @@ def _refusals(refusals: list[Refusal]) -> Iterator[Finding]:
 def _unanalysed(program: Program) -> Iterator[Finding]:
     for unit in program.units:
         for span in unit.unseen_kernels:
-            message = "this kernel is left alone: it is in a method, template, lambda or other code that is not modelled"
+            message = (
+                "this kernel is left alone: it is in a method, template, lambda "
+                "or other code that is not modelled"
+            )
             yield Finding(Severity.NOTE, span, (message,))
         for function in unit.functions:
             reason = (

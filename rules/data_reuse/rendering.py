@@ -39,7 +39,8 @@ class Region:
 
     def relies_on(self) -> list[s.Function]:
         """The functions of other files that are called from this one and touch its buffers."""
-        program, found = self.execution.machine.program, {}
+        program = self.execution.machine.program
+        found: dict[s.Function, None] = {}
         home = program.unit_of[self.function]
         buffers = frozenset().union(*(member.family for member in self.members))
         for event in self.execution.events:

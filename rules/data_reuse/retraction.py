@@ -19,6 +19,7 @@ from annotator.ir.walk import children, directives, names_left_by, walk
 from annotator.spelling import quoted
 
 _MARKED = re.compile(rb"[ \t]*" + re.escape(encode(MARKER)))
+_KEPT = "this file's generated lines are left as they are"
 _RELIANCE = re.compile(re.escape(RELIES_ON) + r"(.*?) \*/")
 
 
@@ -62,9 +63,10 @@ def _kept_files(
     analysis: Analysis, generated: dict[Source, list[Directive]]
 ) -> dict[Source, Finding]:
     """The files whose generated lines must stay, each with the reason."""
-    program, kept = analysis.program, {}
+    program = analysis.program
+    kept: dict[Source, Finding] = {}
     for directive, advice in _shared_with_author(analysis):
-        message = "this file's generated lines are left as they are: this one serves a mapping that is yours"
+        message = f"{_KEPT}: this one serves a mapping that is yours"
         kept.setdefault(
             directive.span.source, Finding(Severity.NOTE, directive.span, (message,), advice)
         )
@@ -77,7 +79,7 @@ def _kept_files(
                     for name in _relied_on(directive)
                     if _is_out_of_reach(name, directive, program, set(kept))
                 ]:
-                    message = f"this file's generated lines are left as they are: they rely on {quoted(unseen)}, which this run cannot plan"
+                    message = f"{_KEPT}: they rely on {quoted(unseen)}, which this run cannot plan"
                     advice = "pass the files of the whole program to bring them up to date"
                     kept[source] = Finding(Severity.NOTE, directive.span, (message,), advice)
                     break

@@ -17,7 +17,7 @@ from ..trace import Access, Launch, Mapped, Presence, Transfer, events
 from .calls import Calls
 from .evaluator import Evaluator
 from .machine import Machine, Place, pointers_in
-from .state import VARIABLE
+from .state import VARIABLE, Value
 from .symbols import assume_size
 
 
@@ -233,7 +233,7 @@ class Constructs:
         saved = {v: bindings.get(v) for v in variables if v not in results}
         for variable in saved:
             ref = e.Ref(variable.type, variable, span=directive.span)
-            value = None
+            value: Value = None
             if variable in directive.device_pointers:
                 value = Pointer(
                     machine.allocate((directive, ref.variable, 0), ref.span, None, Origin.DEVICE)

@@ -16,7 +16,7 @@ from ..sections import Section
 from ..trace import Branch
 from .machine import Machine, Place, pointers_in
 from .odds import likelihood
-from .state import ANYTHING, ELEMENT, VARIABLE, Aggregate, Cell, State, Value
+from .state import ANYTHING, ELEMENT, OVERLAID, VARIABLE, Aggregate, Cell, State, Value
 
 T = TypeVar("T")
 
@@ -129,9 +129,8 @@ class Evaluator:
                 pointer = owner.pointer.moved(Poly.of(expr.field.offset))
                 irregular = isinstance(owner.type, t.RecordType) and owner.type.record.irregular
                 if expr.field.bits is not None or irregular:
-                    if expr.field.bits is not None:
-                        pointer = pointer.moved(None)
-                    return Place(pointer, expr.type, ANYTHING, owner.element)
+                    pointer = pointer.moved(None) if expr.field.bits is not None else pointer
+                    return Place(pointer, expr.type, OVERLAID, owner.element)
                 return Place(pointer, expr.type, expr.field.name, owner.element)
             case e.Choice() if not t.is_scalar(expr.type) and not isinstance(
                 expr.type, t.RecordType

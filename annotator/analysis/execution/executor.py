@@ -137,15 +137,16 @@ class Execution:
 
     def _fan_out(self, labels: list[Label], may_stay: bool) -> None:
         paths = [partial(self.machine.leap, label) for label in labels]
-        self.evaluator.branch(None, [*paths, *[lambda: None] * may_stay])
+        self.evaluator.branch(None, paths + [partial(self._optional, None)] * may_stay)
 
     def _execute(self, statement: s.Stmt) -> None:
         machine = self.machine
         if not machine.reachable and not any(isinstance(n, s.Labelled) for n in walk(statement)):
             return
-        if isinstance(statement, s.Labelled):
-            is_case = statement.label in ("case", "default")
-            machine.land(self._targets.label(statement if is_case else statement.label))
+        with machine.recording() as landing:
+            if isinstance(statement, s.Labelled):
+                is_case = statement.label in ("case", "default")
+                machine.land(self._targets.label(statement if is_case else statement.label))
         visit = Visit(
             machine.symbols.tick(),
             statement,
@@ -157,6 +158,7 @@ class Execution:
         machine.items.append(visit)
         machine.visit = visit
         with machine.recording() as visit.items:
+            visit.items += landing
             self._dispatch(statement)
         machine.visit = visit.parent
         visit.end = machine.symbols.tick()

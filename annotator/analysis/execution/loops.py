@@ -20,6 +20,7 @@ from .odds import trips
 from .state import VARIABLE, Cell, Epoch, State
 from .store import same_pointer
 
+_MOST_PASSES = 100
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
@@ -44,7 +45,7 @@ class Loops:
         changes = self._changes(loop)
         holds = entry.holds
         condition = self._entry_condition(loop)
-        while True:
+        for _ in range(_MOST_PASSES):
             machine.restore_jumps(jumps)
             time, growth = machine.symbols.tick(), machine.store.growth
             machine.outermost_loop = outermost or time
@@ -57,6 +58,8 @@ class Loops:
                 holds, settled = holds.join(back.holds), False
             if settled and growth == machine.store.growth:
                 break
+        else:
+            raise RuntimeError(f"the loop at line {loop.span.line} does not settle")
         machine.outermost_loop, machine.reachable = outermost, True
         machine.emit(repeat)
         machine.resume([leaving])
@@ -65,13 +68,22 @@ class Loops:
         machine = self._machine
         key = machine.frame, loop
         if key not in self._known:
-            self._known[key] = changes = _Changes()
+            self._known[key] = guess = _Changes()
             for variable in _assigned(loop):
                 if t.is_scalar(variable.type):
-                    changes.cells[machine.buffer_of(variable), 0] = Cell(
+                    guess.cells[machine.buffer_of(variable), 0] = Cell(
                         None, variable.type, VARIABLE
                     )
-        return self._known[key]
+        changes = self._known[key]
+        # An outer loop's earlier passes had merges and foreign buffers of their own.
+        changes.cells = {at: cell for at, cell in changes.cells.items() if self._lasts(at[0])}
+        changes.epochs = {epoch for epoch in changes.epochs if self._lasts(epoch[0])}
+        return changes
+
+    def _lasts(self, owner: object) -> bool:
+        if not isinstance(owner, Base) or (isinstance(owner, Buffer) and not owner.foreign):
+            return True
+        return owner.born < (self._machine.outermost_loop or 0)
 
     def _entry_condition(self, loop: Loop) -> Poly | None:
         machine = self._machine
@@ -261,9 +273,8 @@ def _counter(loop: Loop) -> tuple[e.Variable, int, e.Expr | None] | None:
             target, operator, stride = step.target, step.operator[0], step.value
         elif (
             isinstance(step, e.Assign) and step.operator == "=" and isinstance(step.value, e.Binary)
-        ):
-            if _variable(step.value.left) is _variable(step.target):
-                target, operator, stride = step.target, step.value.operator, step.value.right
+        ) and _variable(step.value.left) is _variable(step.target):
+            target, operator, stride = step.target, step.value.operator, step.value.right
         variable = target and _variable(target)
         if variable and operator in ("+", "-") and t.is_integer(variable.type) and loop.test:
             changes = [*_targets(loop.body), *_targets(loop.test), *_targets(loop.step or step)]

@@ -31,6 +31,8 @@ class Cell(NamedTuple):
 
 
 VARIABLE, ELEMENT, ANYTHING = "<variable>", "<element>", "<anything>"
+OVERLAID = "<overlaid>"
+"""A bit field or a member of a union, which shares its bytes with others."""
 Cells = dict[Base, dict[int, Cell]]
 Epoch = tuple[object, ...]
 

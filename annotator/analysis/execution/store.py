@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 
 from ...ir.polynomial import Poly
 from ...ir.source import NOWHERE, Span
-from ...ir.types import PointerType, Type, is_floating, is_integer, is_scalar, pointee
+from ...ir.types import ArrayType, PointerType, Type, is_floating, is_integer, is_scalar, pointee
 from ..memory import NULL, NULL_BUFFER, Base, Buffer, Merge, Origin, Pointer, reachable, resolve
-from .state import ANYTHING, ELEMENT, VARIABLE, Cell, Epoch, State
+from .state import ANYTHING, ELEMENT, OVERLAID, VARIABLE, Cell, Epoch, State
 from .symbols import Symbols
 
 UNSEEN: Epoch = ("unseen code",)
@@ -36,9 +36,18 @@ def _classes_written(tag: str, type_: Type | None) -> list[Epoch]:
 
 def _classes_read(tag: str, type_: Type) -> list[Epoch]:
     kind = _kind(type_)
-    if tag in (ELEMENT, ANYTHING):
+    if tag in (ELEMENT, ANYTHING, OVERLAID):
         return [(), (kind,)]
     return [(), (kind, ANYTHING), *([] if tag == VARIABLE else [(kind, tag)])]
+
+
+def _is_worth_tracking(base: Base, cell: Cell) -> bool:
+    """Pointers, variables and integer members are; the numbers in arrays are not."""
+    if isinstance(cell.type, PointerType) or cell.tag == VARIABLE:
+        return True
+    if cell.tag not in (ELEMENT, ANYTHING):
+        return not is_floating(cell.type)
+    return all(b.variable and not isinstance(b.variable.type, ArrayType) for b in base.targets)
 
 
 class Store:
@@ -85,6 +94,9 @@ class Store:
             variable = buffer.variable
             if not epochs or (variable is not None and variable.type.const):
                 continue
+            if tag == VARIABLE and not buffer.addressed and buffer.escaped is None:
+                latest = max(latest, epochs.get((buffer, _INDIRECT), 0))
+                continue
             scopes: list[Epoch] = [(buffer, _INDIRECT)]
             if base is not buffer:
                 scopes.append((buffer, _DIRECT))
@@ -107,9 +119,9 @@ class Store:
         version = self.version(state, base, tag, type_)
         cells = state.cells.get(base, {})
         cell = cells.get(offset)
-        if cell and cell.value is not None and cell.stamp >= version:
-            if cell.type.size == type_.size and _kind(cell.type) == _kind(type_):
-                return cell.value
+        alike = cell and cell.type.size == type_.size and _kind(cell.type) == _kind(type_)
+        if cell and alike and cell.value is not None and cell.stamp >= version:
+            return cell.value
         end = offset + (type_.size or 1)
         near = (c.stamp for at, c in cells.items() if at < end and offset < at + (c.type.size or 1))
         version = max(version, max(near, default=0))
@@ -140,11 +152,14 @@ class Store:
         base, offset = place.base, None if place.offset is None else place.offset.constant
         if isinstance(cell.value, Pointer):
             self.keep(base, [cell.value])
+        if cell.tag == OVERLAID:
+            self.disturb(state, base)
+            return
         if offset is None and cell.tag == ANYTHING:
             cell = cell._replace(tag=ELEMENT)
-        self.disturb(state, base, cell.tag, cell.type, exactly=offset is not None)
-        is_number = is_floating(cell.type) and cell.tag == ELEMENT and base not in state.cells
-        if offset is not None and not is_number:
+        tracked = offset is not None and _is_worth_tracking(base, cell)
+        self.disturb(state, base, cell.tag, cell.type, exactly=tracked)
+        if tracked and offset is not None:
             state.put(base, offset, cell._replace(stamp=self.symbols.tick()))
 
     def disturb(
@@ -162,7 +177,8 @@ class Store:
         for buffer in base.targets:
             direct = exactly and base is buffer
             if buffer.variable is not None and is_scalar(buffer.variable.type):
-                epochs += [(buffer, _DIRECT if direct else _INDIRECT)] * buffer.addressed
+                seen = buffer.addressed or not direct
+                epochs += [(buffer, _DIRECT if direct else _INDIRECT)] * seen
             elif type_ is None or not is_floating(type_):
                 epochs += [(buffer, _DIRECT if direct else _INDIRECT, *kind) for kind in classes]
             if buffer.foreign and not buffer.restrict:
@@ -186,20 +202,16 @@ class Store:
                 joined.advance(list(differing), self.symbols.tick())
         tables = dict(first.cells)
         for base in dict.fromkeys(base for state in states for base in state.cells):
-            if any(other.cells.get(base) is not first.cells.get(base) for other in others) or (
-                joined.epochs is not first.epochs and self._is_disturbed(joined, base)
-            ):
+            if any(other.cells.get(base) is not first.cells.get(base) for other in others):
                 tables[base] = self._join_cells(states, base)
         joined.cells = tables
         return joined
 
-    def _is_disturbed(self, state: State, base: Base) -> bool:
-        cells = state.cells[base].values()
-        return any(cell.stamp < self.version(state, base, cell.tag, cell.type) for cell in cells)
-
     def _join_cells(self, states: Sequence[State], base: Base) -> dict[int, Cell]:
         cells = {at: cell for state in states for at, cell in state.cells.get(base, {}).items()}
         for offset, cell in cells.items():
+            if all(state.cells.get(base, {}).get(offset) is cell for state in states):
+                continue
             place = Pointer(base, Poly.of(offset))
             known = [state for state in states if not self.is_blank(state, base, offset, cell)]
             values = [self.load(state, place, cell.type, cell.tag) for state in known]

@@ -70,9 +70,9 @@ class Symbols:
             return direct
         shared = _fold(operator, [operand.constant for operand in operands])
         if shared is None:
-            key = operator, *(operand.canonical() for operand in operands)
+            key = operator, tuple(operand.canonical() for operand in operands)
             if key not in self._interned:
-                self._interned[key] = _operation(operator, key[1:], None)
+                self._interned[key] = _operation(*key, None)
             shared = self._interned[key]
         return _operation(operator, operands, shared)
 

@@ -80,10 +80,9 @@ class Clauses:
         visits = self._survey.visits
         if section is None or namer.state.holds.presence(base) is not Presence.ABSENT:
             return None
-        if (
-            any(buffer.pinned for buffer in base.targets)
-            or (any(v.digest.unknown for v in visits)
-            and any(b.exposed_at(visits[-1].end) for b in base.targets))
+        if any(buffer.pinned for buffer in base.targets) or (
+            any(v.digest.unknown for v in visits)
+            and any(b.exposed_at(visits[-1].end) for b in base.targets)
         ):
             return None
         if any(_may_change(write.base, base) for write in footprint(visits).writes):
@@ -180,6 +179,7 @@ def _may_change(written: Base, struct: Base) -> bool:
 
 def _addresses(item: Item, typed: bool) -> tuple[e.Expr, e.Expr]:
     start: e.Expr = item.base
+    length: e.Expr
     if not item.bounds or item.bounds[0].length is None:
         start, length = e.Unary(t.pointer_to(start.type), "&", start), number(1)
     else:

@@ -22,7 +22,7 @@ _MOST_TESTS = 66
 
 
 def hoisted(touch: Touch, visit: Visit, time: int) -> list[Touch]:
-    """What a touch made at `visit` amounts to over all the loops round it that begin after `time`."""
+    """What a touch at `visit` amounts to over the loops round it that begin after `time`."""
     touches = [touch]
     for outer in visit.ancestors():
         if outer.time < time:
@@ -74,9 +74,9 @@ class Extents:
             if t.section and use.mapped.section and use.mapped.section.born < self.start
         ]
         foreign = any(buffer.foreign for buffer in base.targets)
-        if found is not None and (lenient or not foreign or any(map(found.same, named))):
-            if not self._spans_members(base, found, sections):
-                return found
+        allowed = found is not None and (lenient or not foreign or any(map(found.same, named)))
+        if found is not None and allowed and not self._spans_members(base, found, sections):
+            return found
         whole = allocation(base, self.start)
         if whole is not None and whole.born < self.start and (not foreign or base.hinted):
             return whole
@@ -151,7 +151,7 @@ class Extents:
         return {touch.base for touch in Touch(base).seen_from(self.start)}
 
     def relative_to(self, base: Base) -> Section | None:
-        """The mapped extent as seen from a pointer, if that is the same whichever buffer it is in."""
+        """The mapped extent as seen from a pointer, if it is the same for all its buffers."""
         found: list[Section] = []
         for touch in Touch(base, Section(ZERO, ZERO)).seen_from(self.start):
             if touch.base not in self.of or touch.section is None:

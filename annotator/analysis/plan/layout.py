@@ -1,4 +1,4 @@
-"""Fits the residencies of different families together, so that they share and nest their regions."""
+"""Fits the residencies of different families together, to share and nest their regions."""
 
 from __future__ import annotations
 

@@ -117,7 +117,7 @@ class Resident(NamedTuple):
     """The device memory that it takes."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Residency:
     """One family's stay on the device, across consecutive statements of one block."""
 

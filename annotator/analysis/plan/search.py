@@ -105,14 +105,14 @@ class Search:
             members = list(group)
             for part in [[visit] for visit in members] if is_culprit else [members]:
                 found += self.best(part)
-        if len(culprits) == 1 and not whole and (index := visits.index(*culprits)) > 0:
+        if len(culprits) == 1 and not whole and (index := visits.index(next(iter(culprits)))) > 0:
             found = self._joined_to_rest(visits, index, found)
         return found
 
     def _joined_to_rest(
         self, visits: Sequence[Visit], index: int, found: list[Residency]
     ) -> list[Residency]:
-        """What blocks a range may be the start of a good one, as a kernel with a longer section is."""
+        """What blocks one range may start a good one, as a kernel with a longer section does."""
         if index == len(visits) - 1 or not self._planning.launches_in(visits[index]):
             return found
         joined, _ = self._attempt(visits[index:])

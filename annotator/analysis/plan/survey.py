@@ -38,7 +38,7 @@ class DeviceEffect:
 
 
 class Survey:
-    """Raises `Blocked` where keeping the family on the device would change what a directive does."""
+    """Raises `Blocked` where holding the family would change what a directive does."""
 
     def __init__(self, planning: Planning, visits: Sequence[Visit]) -> None:
         self._planning = planning
@@ -60,9 +60,8 @@ class Survey:
                 if event.holds.presence(event.base) is not Presence.ABSENT:
                     cause = "the host uses it inside the author's own data region"
                     raise Blocked(cause, event.span, event.time)
-            elif isinstance(event, Release) and planning.lifetime.concerns(event.base):
-                if planning.is_own(event.base):
-                    raise Blocked("it is freed", event.span, event.time)
+            elif isinstance(event, Release) and planning.is_own(event.base):
+                raise Blocked("it is freed", event.span, event.time)
 
     def events(self) -> Iterator[Event]:
         """Those that may concern the family, less what a leaving jump evaluates."""

@@ -16,3 +16,8 @@ def write(tmp_path, monkeypatch):
         return path
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def show_internal_errors(monkeypatch):
+    monkeypatch.setenv("ANNOTATE_DEBUG", "1")
