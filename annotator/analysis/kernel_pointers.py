@@ -7,9 +7,9 @@ from functools import cached_property
 
 from ..ir import expressions as e
 from ..ir.directives import Direction, Item
-from ..ir.polynomial import ONE, ZERO, Poly
+from ..ir.polynomial import ZERO, Poly
 from ..ir.printer import to_c
-from ..ir.types import PointerType
+from ..ir.types import PointerType, pointee
 from ..ir.walk import free_variables
 from .execution.executor import Execution
 from .execution.store import UNSEEN
@@ -17,7 +17,7 @@ from .footprint import Touch, footprint, of_access
 from .memory import Base, Buffer, Origin, Pointer, allocation, may_alias
 from .naming import Namer
 from .program import lasting_name
-from .prover import Facts, at_most, nonnegative
+from .prover import at_most, nonnegative
 from .sections import Section, enclosing
 from .trace import Access, Launch, Presence, Transfer, events, is_array_storage
 
@@ -102,6 +102,12 @@ class KernelPointer:
         )
         return made and not any(uses)
 
+    @property
+    def _is_programs_own(self) -> bool:
+        """As opposed to an unseen caller's."""
+        execution = self.kernel.execution
+        return execution.machine.whole_program or self.base.born > execution.items[0].time
+
     def candidates(self) -> Iterator[tuple[Item, Section, str]]:
         """The best first, each with the source of its length."""
         namer, offset = self.kernel.namer, self._offset
@@ -115,7 +121,10 @@ class KernelPointer:
         if self.base.hinted is not None:
             yield self.base.hinted, "its `extent` hint"
             return
-        if self.may_be_device_memory:
+        declared = self.base.declared
+        if declared is not None and self.presence is Presence.ABSENT and self._is_programs_own:
+            yield declared, "its declared type"
+        if declared is None and self.may_be_device_memory:
             return
         touched, certain = self._touched()
         whole = None if self.may_be_held else allocation(self.base, self._launch.time)
@@ -155,7 +164,7 @@ class KernelPointer:
         )
 
     def _touched(self) -> tuple[Section | None, Section | None]:
-        """From the pointer to the last element used; and that, empty if the loops do not run.
+        """From the pointer to the last element used; and that with a length that is safe to map.
 
         The second is None unless the kernel certainly reaches that element.
         """
@@ -181,7 +190,7 @@ class KernelPointer:
                 for touch in touches
                 if touch.tight and touch.element and touch.element.end.same(last.end)
             ]
-            return section, self._if_run(section, reaching[0].trips) if reaching else None
+            return section, self._never_negative(section) if reaching else None
         return None, None
 
     def _ends_by(self, end: Poly) -> bool:
@@ -190,16 +199,16 @@ class KernelPointer:
 
         return all(map(fits, self.touches)) or all(map(fits, self._own(self.kernel.accesses)))
 
-    def _if_run(self, section: Section, trips: Facts) -> Section:
-        """A plain product is zero when a loop is empty; `n - 1` or `n + 1` would be wrong then."""
-        if len(section.width.canonical().terms) == 1:
+    def _never_negative(self, section: Section) -> Section:
+        """`n - 1` would be negative where the loops do not run because `n` is 0."""
+        size = self.kernel.namer.size_of(pointee(self.path.type))
+        length = section.width.exact_quotient(size) if size else None
+        if size is None or length is None or nonnegative(length, self._facts):
             return section
-        symbols, condition = self.kernel.execution.machine.symbols, ONE
-        for trip in dict.fromkeys(trips):
-            if not nonnegative(trip, self._facts):
-                test = symbols.operation(">=", trip, ZERO)
-                condition = test if condition is ONE else symbols.operation("&&", condition, test)
-        return section._replace(width=section.width * condition)
+        if all(factor > 0 for factor in length.canonical().terms.values()):
+            return section
+        symbols = self.kernel.execution.machine.symbols
+        return section._replace(width=symbols.operation("max", length, ZERO) * size)
 
 
 class KernelPointers:

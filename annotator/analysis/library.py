@@ -42,6 +42,10 @@ class Library:
         self._known = _built_in() | self._stated
         self._prefixes = [name[:-1] for name in self._known if name.endswith("*")]
 
+    def is_stated(self, name: str) -> bool:
+        """The user's word on a function counts for more than its body."""
+        return name in self._stated
+
     def find(self, name: str, system: bool) -> Signature | None:
         """Only the user's own entries apply to a function that no system header declares."""
         if not system and not name.startswith("__builtin_"):

@@ -23,6 +23,8 @@ class Base:
         """Those that a `noalias` hint separates from it."""
         self.hinted: Section | None = None
         """What an `extent` hint says that it points to."""
+        self.declared: Section | None = None
+        """The array that it was passed as, to a parameter declared with the same size."""
         self.nonnull: Symbol | None = None
 
 
@@ -123,13 +125,16 @@ def resolve(base: Base, time: int) -> list[Pointer]:
 
 def allocation(base: Base, time: int) -> Section | None:
     """The bytes round `base` that are known to be valid memory at `time`."""
-    if isinstance(base, Buffer):
-        alive = base.released is None or base.released > time
-        return base.hinted or (
-            Section(ZERO, base.size) if base.size is not None and alive else None
-        )
     if base.hinted is not None:
         return base.hinted
+    if any(buffer.released is not None and buffer.released <= time for buffer in base.targets):
+        return None
+    if isinstance(base, Buffer):
+        return base.declared if base.size is None else Section(ZERO, base.size)
+    return _common_allocation(base, time) or base.declared
+
+
+def _common_allocation(base: Base, time: int) -> Section | None:
     found: list[Section] = []
     for buffer, offset, _ in resolve(base, 0):
         section = allocation(buffer, time)

@@ -197,6 +197,8 @@ class Namer:
         if operator == "nonnull":
             paths = self.pointers_to(self._execution.machine.symbols.pointer_of[symbol])
             return next((path for path, offset in paths if offset == ZERO), None)
+        if operator == "&&" and (open_ := [o for o in symbol.operands if not o.constant]):
+            return self.condition(open_)
         if symbol.operator in COMPARISONS:
             return self._comparison(operator, *symbol.operands)
         operands = [self.integer(operand) for operand in symbol.operands]
@@ -213,8 +215,8 @@ class Namer:
                 return e.Binary(t.INT, _OPPOSITE[inner.operator], inner.left, inner.right)
             return e.Unary(t.INT, "!", inner)
         if operator in ("min", "max"):
-            test = e.Binary(t.INT, "<" if operator == "min" else ">", *known)
-            return e.Choice(known[0].type, test, *known)
+            test = self._comparison("<" if operator == "min" else ">", *symbol.operands)
+            return test and e.Choice(known[0].type, test, *known)
         return e.Binary(known[0].type, operator, *known)
 
     def _comparison(self, operator: str, left: Poly, right: Poly) -> e.Expr | None:

@@ -41,6 +41,8 @@ class Program:
 
     def body_of(self, callee: e.FunctionRef, caller: Function) -> Function | None:
         """The one definition that the linker would pick, if the run shows which."""
+        if self.library.is_stated(callee.name):
+            return None
         home = self.unit_of[caller]
         known = self._definitions.get(callee.key, [])
         own = [function for function in known if self.unit_of[function] is home]

@@ -86,6 +86,8 @@ class _Proof:
         symbol = claim.symbols[-1]
         if symbol.operator in TRUTH_OPERATORS:
             return all(self._shows_case(claim, symbol, value) for value in (ZERO, ONE))
+        if symbol.operator in ("min", "max") and self._shows_either(claim, symbol):
+            return True
         linear = claim.linear_in(symbol)
         for fact in self._bounds(symbol):
             split = fact.linear_in(symbol)
@@ -109,6 +111,19 @@ class _Proof:
             fact.canonical() for fact in implied_by(Poly.of(symbol), value is ONE)
         ]
         shown = self.shows(claim.substitute({symbol: value}))
+        self._facts = known
+        return shown
+
+    def _shows_either(self, claim: Poly, symbol: Symbol) -> bool:
+        known, sign = self._facts, 1 if symbol.operator == "max" else -1
+        shown = True
+        for chosen, other in (symbol.operands, symbol.operands[::-1]):
+            values = {symbol: chosen.canonical()}
+            self._facts = [f.substitute(values) for f in known] + [
+                (chosen - other).canonical() * sign
+            ]
+            excluded = any((fact.literal or 0) < 0 for fact in self._facts)
+            shown = shown and (excluded or self.shows(claim.substitute(values)))
         self._facts = known
         return shown
 

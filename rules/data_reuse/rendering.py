@@ -81,6 +81,10 @@ def _boundary_line(role: Role, boundaries: Sequence[Boundary], comment: str = MA
     return directive_line(role, mappings, [*boundaries[0].conditions, *tests], comment)
 
 
+def _array_name(step: Step) -> str:
+    return to_c(step.item).partition("[")[0]
+
+
 def _step_lines(steps: Iterable[tuple[Step, str]]) -> list[Line]:
     """Sends come before fetches, and steps that differ only in their section share a line."""
     groups: dict[object, list[tuple[Step, str]]] = {}
@@ -95,8 +99,8 @@ def _step_lines(steps: Iterable[tuple[Step, str]]) -> list[Line]:
         first, comment = group[0][0], max((comment for _, comment in group), key=len)
         batches: list[list[Step]] = []
         for step in {step.key: step for step, _ in group}.values():
-            name = to_c(step.item.base)
-            free = [b for b in batches if all(to_c(other.item.base) != name for other in b)]
+            name = _array_name(step)
+            free = [b for b in batches if all(_array_name(other) != name for other in b)]
             if not free:  # compilers reject a variable that appears twice in one directive
                 batches.append([])
             (free or batches[-1:])[0].append(step)

@@ -7,12 +7,13 @@ from functools import reduce
 
 from ...ir import expressions as e
 from ...ir import types as t
-from ...ir.polynomial import Poly
+from ...ir.polynomial import ZERO, Poly
 from ...ir.source import Span
 from ...ir.statements import Function
 from ..library import Effect, Signature
 from ..memory import NULL, NULL_BUFFER, Base, Merge, Origin, Pointer, reachable
 from ..program import is_standard
+from ..sections import Section
 from ..trace import Frame, Release, Unknown
 from .evaluator import Evaluator
 from .machine import Machine, Place, pointers_in
@@ -90,11 +91,22 @@ class Calls:
             return self._summarised(call, given, [body], f"`{body.name}`", unbounded=False)
         if call not in machine.frame.callees:
             machine.frame.callees[call] = Frame(body, machine.frame, call)
+        self._note_arrays(call, body, arguments)
         for extra in arguments[len(body.parameters) :]:  # only `va_arg` can reach these
             for pointer in pointers_in(extra):
                 machine.store.escape([pointer.base])
                 machine.touch_anywhere(pointer.base, call.span, write=True)
         return self._run(machine.frame.callees[call], arguments)
+
+    def _note_arrays(self, call: e.Call, body: Function, arguments: list[Value]) -> None:
+        """`f(*p)`, where `p` points to an array of just the size that `f` declares."""
+        for parameter, expr, value in zip(body.parameters, call.arguments, arguments, strict=False):
+            whole = isinstance(expr, e.Unary) and isinstance(expr.type, t.ArrayType)
+            declared = parameter.declared
+            if whole and isinstance(declared, t.ArrayType) and declared.size == expr.type.size:
+                size = self._evaluator.size_of(expr.type) if declared.length else None
+                if isinstance(value, Pointer) and value.offset == ZERO and size is not None:
+                    value.base.declared = Section(ZERO, size)
 
     def opaque(self, opaque: e.Opaque) -> Value:
         machine, reach = self._machine, opaque.reach

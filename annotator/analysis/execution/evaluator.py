@@ -369,10 +369,10 @@ class Evaluator:
     def _chosen_integer(self, test: Poly, then: Poly, otherwise: Poly) -> Poly:
         symbol = test.canonical().symbol
         if symbol is not None and symbol.operator in ("<", "<=", ">", ">="):
-            for pair, picks_less in (((then, otherwise), True), ((otherwise, then), False)):
-                if all(map(Poly.same, pair, symbol.operands)):
-                    smaller = picks_less == (symbol.operator[0] == "<")
-                    return self._symbols.operation("min" if smaller else "max", then, otherwise)
+            margin = implied_by(test, True)[-1]
+            for operator, gap in (("max", then - otherwise), ("min", otherwise - then)):
+                if (gap - margin).constant in (0, 1):
+                    return self._symbols.operation(operator, then, otherwise)
         if otherwise.literal == 0:
             return self._normalised(test) * then
         return self._symbols.fresh()

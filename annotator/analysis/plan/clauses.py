@@ -21,7 +21,7 @@ from .extents import Extents
 from .model import Alias, Blocked, Boundary, Side
 from .survey import Survey
 
-_BYTES = t.pointer_to(t.ScalarType(t.Arithmetic.SIGNED, name="char", size=1, const=True))
+_ADDRESS = t.pointer_to(t.VOID)
 
 
 class Clauses:
@@ -187,4 +187,4 @@ def _addresses(item: Item, typed: bool) -> tuple[e.Expr, e.Expr]:
         if lower is not None and to_c(lower) != "0":
             start = e.Binary(start.type, "+", start, lower)
     end = e.Binary(start.type, "+", start, length)
-    return (start, end) if typed else (e.Cast(_BYTES, start), e.Cast(_BYTES, end))
+    return (start, end) if typed else (e.Cast(_ADDRESS, start), e.Cast(_ADDRESS, end))

@@ -67,14 +67,10 @@ class Extents:
         sections = [touch.section.hull for _, touch in parts if touch.section is not None]
         facts = (*self._facts, *(section.width for section in sections))
         found = enclosing(sections, facts) if len(sections) == len(parts) else None
-        # An unseen caller may hold just what the kernels name, and asking for more would abort.
-        named = [
-            t.section
-            for use, t in parts
-            if t.section and use.mapped.section and use.mapped.section.born < self.start
-        ]
+        # An unseen caller may hold separate sections separately, and their hull would then abort.
         foreign = any(buffer.foreign for buffer in base.targets)
-        allowed = found is not None and (lenient or not foreign or any(map(found.same, named)))
+        foreign &= not self._planning.execution.machine.whole_program
+        allowed = found is not None and (lenient or not foreign or any(map(found.same, sections)))
         if found is not None and allowed and not self._spans_members(base, found, sections):
             return found
         whole = allocation(base, self.start)
@@ -167,9 +163,10 @@ class Extents:
         parts = []
         for leaf in leaves:
             extent = Touch(leaf.base, self.rivals.get(leaf.base))
+            whole = Touch(leaf.base, allocation(leaf.base, self.start))
             if leaf.base in self.of:
                 parts.append(leaf.uncertain)
-            elif not extent.covers(leaf):
+            elif not extent.covers(leaf) and not extent.covers(whole):
                 parts += [
                     Touch(base, span=touch.span) for base in self.of if may_alias(base, leaf.base)
                 ]

@@ -115,7 +115,7 @@ class Analysis:
             search = Search(planning)
             found += [(planning, residency) for residency in search.best(root)]
             plan.refusals += _refusal(
-                search, [use for use in uses if planning.is_own(use.mapped.base)]
+                search, [use for use in uses if planning.is_own(use.mapped.base)], agreements
             )
         plan.residencies[execution] = residencies = arrange(found)
         busy = [use for residency in residencies for use in residency.uses]
@@ -150,13 +150,17 @@ def _families(uses: Sequence[Use]) -> list[Family]:
     return [frozenset(family) for family in families]
 
 
-def _refusal(search: Search, uses: list[Use]) -> Iterator[Refusal]:
+def _refusal(search: Search, uses: list[Use], agreements: Agreements) -> Iterator[Refusal]:
     """The outermost range that was given up although its kernels share the data."""
     for visits, reason in search.refusals:
         start, end = visits[0].time, visits[-1].end
         inside = [use for use in uses if start <= use.event.time <= end and not use.mapped.partial]
-        launches = {use.event for use in inside if isinstance(use.event, Launch)}
-        repeated = any(use.event.visit.repeats_since(start) for use in inside)
+        # What happens within one call of a shared function is for that function's own plan.
+        kernels = (use.event.visit for use in inside if isinstance(use.event, Launch))
+        launches = {
+            next(v for v in visit.ancestors() if agreements.owns(v.frame)) for visit in kernels
+        }
+        repeated = any(visit.repeats_since(start) for visit in launches)
         if reason.cause and (repeated or len(launches) > 1):
             outermost = min(inside, key=lambda use: len(list(use.event.visit.frame.chain())))
             yield Refusal(to_c(outermost.mapped.item.base), inside, repeated, reason)

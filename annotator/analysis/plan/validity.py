@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...ir.polynomial import Poly
-from ..footprint import Touch
+from ..footprint import Touch, across
 from ..memory import Base, Merge, allocation
 from ..prover import implied_by, is_true, nonnegative
 from ..sections import Section, enclosing
@@ -34,8 +34,10 @@ class Validity:
         self._extents = extents
         self._first = survey.visits[0]
         self._namer = planning.namer(self._first, Side.BEFORE)
-        self._loops: set[int] = set()
-        self._certain = self._walk(survey.visits, ())
+        start, found = survey.start, self._walk(survey.visits, ())
+        self._certain = [
+            e._replace(section=e.section.as_of(start)) for e in found if e.section.born < start
+        ]
 
     def required_guards(self) -> Guards:
         """The conditions without which some buffer might be null or short."""
@@ -123,14 +125,12 @@ class Validity:
         if isinstance(event, Visit):
             return [] if event in self._survey.exits else self._walk(event.items, guards)
         if isinstance(event, Transfer):
-            touches = (self._on_first_pass(Touch(m.base, m.section)) for m in event.maps)
-            return [_Certain(t.base, t.section, guards) for t in touches if t.section is not None]
+            return [_Certain(m.base, m.section, guards) for m in event.maps if m.section]
         if isinstance(event, Repeat):
-            self._loops.add(event.time)
             entered = guards if event.entered else self._assuming(guards, event.entry)
             clear = entered is not None and not digest(event.first).leaves - {None}
             rest = self._walk(event.rest, entered) if clear and entered is not None else []
-            return self._walk(event.first, guards) + rest
+            return list(_outside(self._walk(event.first, guards) + rest, event))
         return self._branch(event, guards) if isinstance(event, Branch) else []
 
     def _branch(self, branch: Branch, guards: Guards) -> list[_Certain]:
@@ -158,7 +158,15 @@ class Validity:
                     ]
         return found
 
-    def _on_first_pass(self, touch: Touch) -> Touch:
-        while isinstance(touch.base, Merge) and touch.base.born in self._loops:
+
+def _outside(found: list[_Certain], loop: Repeat) -> Iterator[_Certain]:
+    """What the first iteration maps; or all of them together, if they are all certain to run."""
+    counter = loop.induction
+    for entry in found:
+        touch = Touch(entry.base, entry.section)
+        if isinstance(touch.base, Merge) and touch.base.born == loop.time:
             touch = touch.rebased(*touch.base.sources[0][:2])
-        return touch.settled(self._first.time)
+        elif entry.section.born >= loop.time and counter and counter.complete and counter.step == 1:
+            touch = touch if digest([loop]).leaves - {None} else across(touch, loop)
+        if touch.section is not None and touch.section.born < loop.time:
+            yield _Certain(touch.base, touch.section.hull, entry.guards)
