@@ -191,6 +191,10 @@ class Scenario:
             return self.kernel()
         items = ", ".join(f"{array}[0:{self.size}]" for array in self.arrays[:2])
         inner = f"{self.kernel()}\n{self.random.choice([self.kernel(), self.fill(HOST[2])])}"
+        first, second = self.arrays[:2]
+        inner += (
+            f"\n{KERNEL}\nfor (int i = 0; i < {self.size}; i++) {first}[i] = WRAP({second}[i] + i);"
+        )
         if self.random.random() < 0.5:
             return f"#pragma omp target data map(tofrom: {items})\n{{\n{inner}\n}}"
         way = self.random.choice(["from", "from", "release"])

@@ -242,7 +242,11 @@ class KernelPointers:
                 found = (
                     [touch.via]
                     if touch.via and named
-                    else [p for p, _ in self.namer.pointers_to(touch.base)]
+                    else [
+                        p
+                        for p, _ in self.namer.pointers_to(touch.base)
+                        if not isinstance(p, e.Index)
+                    ]
                 )
                 paths += [path for path in found if e.root_variable(path) in free]
         pointers = {}

@@ -106,7 +106,7 @@ def resolve(base: Base, time: int) -> list[Pointer]:
     pending = [Pointer(base)]
     while pending:
         current, offset, _ = pending.pop()
-        if offset is not None and offset.born >= time:
+        if offset is not None and offset.constant is None and offset.born >= time:
             offset = None
         if current in offsets:
             known = offsets[current]

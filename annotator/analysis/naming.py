@@ -15,7 +15,7 @@ from ..ir.statements import Scope
 from ..ir.walk import scope_after, walk
 from .execution.executor import Execution
 from .execution.state import State
-from .memory import Base, Buffer, Pointer
+from .memory import NULL_BUFFER, Base, Buffer, Pointer
 from .prover import TRUTH_OPERATORS, nonnegative
 from .sections import Section
 from .trace import Visit
@@ -44,6 +44,7 @@ class Namer:
         self.state: State = (visit.after if after else None) or visit.before
         statement = visit.statement
         self._scope: Scope = scope_after(statement) if after else statement.scope
+        self._time = visit.end if after else visit.time
         self._offset = statement.span.start
         self._unit = execution.machine.program.unit_of[visit.frame.function]
 
@@ -64,7 +65,7 @@ class Namer:
     def _paths(self) -> list[tuple[e.Expr, Poly | Pointer]]:
         """Variables, then what lies one step further from them, and so on."""
         level: list[e.Expr] = []
-        for variable in filter(None, self._visible.values()):
+        for variable in filter(self._is_assigned, filter(None, self._visible.values())):
             ref = e.Ref(variable.type, variable)
             target = t.pointee(variable.type) if variable.reference else None
             level += [e.Unary(target, "*", ref) if target else ref] * bool(variable.name)
@@ -79,8 +80,15 @@ class Namer:
             level = deeper
         return found
 
-    @staticmethod
-    def _steps_from(path: e.Expr, value: object) -> Iterator[e.Expr]:
+    def _is_assigned(self, variable: e.Variable) -> bool:
+        buffer = self._frame.variables.get(variable)
+        cell = self.state.cells.get(buffer, {}).get(0) if buffer else None
+        return cell is None or cell.assigned or not t.is_scalar(variable.type)
+
+    def _steps_from(self, path: e.Expr, value: object) -> Iterator[e.Expr]:
+        for buffer in value.base.targets if isinstance(value, Pointer) else ():
+            if buffer is NULL_BUFFER or (buffer.released or self._time) < self._time:
+                return
         owner = t.pointee(path.type) if isinstance(path.type, t.PointerType) else path.type
         if isinstance(owner, t.RecordType) and not owner.record.irregular:
             for field in owner.record.fields:
@@ -333,6 +341,17 @@ class Namer:
 def is_indirect(path: e.Expr) -> bool:
     """Whether it is a pointer held in a struct or an array, which mapping would also map."""
     return isinstance(path.type, t.PointerType) and isinstance(path, e.Member | e.Index)
+
+
+def is_portable(path: e.Expr) -> bool:
+    """Whether both GCC and Clang take a section of it."""
+    while isinstance(path, e.Index) and isinstance(path.type, t.ArrayType):
+        path = path.base
+    while isinstance(path, e.Member) and path.field.name.isidentifier():
+        if path.arrow:
+            return isinstance(path.base, e.Ref)
+        path = path.base
+    return isinstance(path, e.Ref) or (isinstance(path, e.Unary) and path.operator == "*")
 
 
 def _derives_from(symbol: Symbol | None, origin: Symbol) -> bool:

@@ -22,6 +22,7 @@ class Summary:
     offloads: bool = False
     calls_unseen: bool = False
     only_accesses: bool = True
+    throws: bool = False
     recursive: bool = False
     globals: dict[str, e.Variable] = field(default_factory=dict)
 
@@ -36,6 +37,7 @@ class Program:
             self._definitions.setdefault(function.key, []).append(function)
         self._mains = {self.unit_of[f] for f in self.unit_of if f.name == "main"}
         self._exposed = frozenset().union(*(unit.exposed for unit in units))
+        self.catches = any(unit.catches for unit in units)
         self._summaries: dict[Function, Summary] = {}
         self._local: dict[Function, tuple[Summary, list[Function]]] = {}
 
@@ -67,6 +69,7 @@ class Program:
                     summary.offloads |= node.directive.role in MOVES_DATA
                 elif isinstance(node, e.Opaque):
                     summary.calls_unseen |= node.reach.unbounded
+                    summary.throws |= node.reach.throws
                 elif isinstance(node, e.Call):
                     summary.calls_unseen |= not isinstance(node.callee, e.FunctionRef)
                 for callee in _callees(node):
@@ -98,6 +101,7 @@ class Program:
             for member in self.closure(function):
                 own, callees = self._own_effects(member)
                 summary.offloads |= own.offloads
+                summary.throws |= own.throws
                 summary.calls_unseen |= own.calls_unseen
                 summary.only_accesses &= own.only_accesses
                 summary.recursive |= function in callees
@@ -136,6 +140,11 @@ class Program:
     def runs_code_at_exit(self, main: Function) -> bool:
         unit = self.unit_of[main]
         return self.summary(main).calls_unseen or any(map(self.is_address_taken, unit.functions))
+
+    @cached_property
+    def registers_exit_handler(self) -> bool:
+        nodes = (node for function in self.unit_of for node in walk(function.body))
+        return any(c.name in ("atexit", "on_exit") for node in nodes for c in _callees(node))
 
     @cached_property
     def initialized(self) -> frozenset[str]:

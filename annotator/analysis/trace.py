@@ -212,6 +212,7 @@ class Digest(NamedTuple):
 
     touched: frozenset[Base]
     mapped: frozenset[Base]
+    """What data directives name, or kernels touch."""
     unknown: bool
     leaves: frozenset[Label | None]
     arrivals: dict[Label, int]
@@ -301,6 +302,7 @@ def digest(items: Sequence[Event]) -> Digest:
             touched.add(event.buffer)
         elif isinstance(event, Transfer):
             mapped.update(entry.base for entry in event.maps)
+            mapped.update(digest(event.body).touched if isinstance(event, Launch) else ())
         elif isinstance(event, Leap):
             leaves.add(event.label)
         elif isinstance(event, Landing):

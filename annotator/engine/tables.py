@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..analysis.classes import Classifier
-from ..analysis.plan.model import Refusal, Residency, Resident, Use
+from ..analysis.plan.model import Refusal, Residency, Resident, touches_family
 from ..analysis.plan.planner import Analysis
 from ..analysis.trace import Launch, Visit
 from ..ir.directives import Directive
@@ -149,9 +149,8 @@ class Tables:
         )
 
     def _reuse(self, residency: Residency, resident: Resident) -> Reuse:
-        uses = [use for use in residency.uses if use.mapped.base.targets & resident.base.targets]
-        launches = {use.event for use in uses if isinstance(use.event, Launch)}
-        repeated = any(use.event.visit.repeats_since(residency.visits[0].time) for use in uses)
+        launches = [k for k in residency.kernels if touches_family(k, resident.base.targets)]
+        repeated = any(launch.visit.repeats_since(residency.visits[0].time) for launch in launches)
         reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)
         updates = (
             Update(self._place(step.visit.statement.span), step.direction.value, to_c(step.item))
@@ -161,22 +160,21 @@ class Tables:
         size = to_c(resident.bytes).replace("(long)", "") if resident.bytes else None
         return Reuse(
             to_c(resident.item.base), to_c(resident.item), resident.direction.value,
-            self._kernels_of(uses), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,
+            self._kernels_of(launches), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,
         )  # fmt: skip
 
-    def _kernels_of(self, uses: list[Use]) -> tuple[Place, ...]:
-        spans = (use.event.directive.span for use in uses if isinstance(use.event, Launch))
-        return tuple(dict.fromkeys(map(self._place, spans)))
+    def _kernels_of(self, launches: list[Launch]) -> tuple[Place, ...]:
+        return tuple(dict.fromkeys(self._place(launch.directive.span) for launch in launches))
 
     def obstacles(self) -> tuple[Obstacle, ...]:
         return tuple(dict.fromkeys(map(self._obstacle, self._analysis.plan.refusals)))
 
     def _obstacle(self, refusal: Refusal) -> Obstacle:
         reason = refusal.reason
-        span = reason.span if reason.span.end else refusal.uses[0].event.directive.span
+        span = reason.span if reason.span.end else refusal.kernels[0].directive.span
         return Obstacle(
             refusal.name,
-            self._kernels_of(refusal.uses),
+            self._kernels_of(refusal.kernels),
             reason.cause,
             self._place(span),
             reason.advice,

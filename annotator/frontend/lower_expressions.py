@@ -301,6 +301,7 @@ class ExpressionLowering:
             tuple(variables),
             tuple(variable for variable in variables if not variable.type.const),
             tuple(callees),
+            throws=Kind.THROW in kinds,
             jumps=not is_lambda and (leaves_loop or bool(kinds.intersection(_JUMPS))),
             unbounded=bool(kinds & {Kind.CALL, Kind.LAMBDA, Kind.ASM, Kind.THIS, Kind.NEW})
             or bool(view.lines_between(span.start, span.end)),

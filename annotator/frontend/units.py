@@ -144,7 +144,8 @@ class _UnitLowering:
             shared_memory=any(
                 "requires" in line and "unified_shared_memory" in line for line in words
             ),
-            catches=context.catches,
+            catches=context.catches
+            or (context.is_cxx and all(function.name != "main" for function in self._functions)),
         )
 
     def _declaration(self, cursor: Cursor) -> None:

@@ -178,6 +178,7 @@ def judge_by_tokens(context: Context, span: Span, scope: Scope, launches: bool =
         tuple(variables),
         tuple(variable for variable, changes in variables.items() if changes),
         tuple(callees),
+        throws="throw" in texts,
         jumps=not _JUMPS.isdisjoint(texts),
         unbounded=launches
         or any(role in MOVES_DATA for _, role in roles)

@@ -163,6 +163,7 @@ class Reach(NamedTuple):
     jumps: bool = False
     unbounded: bool = False
     """It may also do whatever a function with no visible body may, such as launch kernels."""
+    throws: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -158,4 +158,4 @@ class Unit:
     """Kernel directives in code that is not modelled, such as templates."""
     shared_memory: bool
     catches: bool
-    """It has a `try` or `setjmp`, so a call may come back by a jump."""
+    """It or its unseen callers may have a `try` or `setjmp`, so calls may end in a jump."""

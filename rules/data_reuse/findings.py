@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from annotator.analysis.plan.model import Refusal, Side
 from annotator.analysis.plan.planner import Analysis
 from annotator.analysis.program import Program
-from annotator.analysis.trace import Launch
 from annotator.edits.findings import Edit, Finding, Fix, Message, Severity
 from annotator.edits.lines import Surroundings, insertions, line_breaks
 from annotator.ir.directives import Direction, Role
@@ -63,10 +62,10 @@ def _files_of(region: Region) -> frozenset[Source]:
 def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
     members = region.members
     residents = [resident for member in members for resident in member.residents]
-    uses = [use for member in members for use in member.uses]
-    kernels = {use.event.directive for use in uses if isinstance(use.event, Launch)}
+    launches = [launch for member in members for launch in member.kernels]
+    kernels = {launch.directive for launch in launches}
     start = region.visits[0].time
-    repeated = any(use.event.visit.repeats_since(start) for use in uses)
+    repeated = any(launch.visit.repeats_since(start) for launch in launches)
     names = quoted(to_c(resident.item.base) for resident in residents)
     if repeated or len(kernels) > 1:
         across = counted(len(kernels), "kernel") + " in a loop" * repeated
@@ -110,7 +109,7 @@ def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
 def _refusals(refusals: list[Refusal]) -> Iterator[Finding]:
     groups: dict[object, list[Refusal]] = {}
     for refusal in refusals:
-        kernel = refusal.uses[0].event.directive
+        kernel = refusal.kernels[0].directive
         groups.setdefault((kernel, refusal.reason.cause, refusal.reason.span), []).append(refusal)
     for group in groups.values():
         first, names = group[0], list(dict.fromkeys(refusal.name for refusal in group))
@@ -118,9 +117,7 @@ def _refusals(refusals: list[Refusal]) -> Iterator[Finding]:
         when = "on every step" if first.repeated else "between kernels"
         where: Message = (" (", first.reason.span, ")") if first.reason.span.end else ()
         message = (f"{subject} copied {when}: {first.reason.cause}", *where)
-        yield Finding(
-            Severity.NOTE, first.uses[0].event.directive.span, message, first.reason.advice
-        )
+        yield Finding(Severity.NOTE, first.kernels[0].directive.span, message, first.reason.advice)
 
 
 def _unanalysed(program: Program) -> Iterator[Finding]:

@@ -70,6 +70,7 @@ class Calls:
         machine = self._machine
         summary = machine.program.summary(body)
         isolated = not (given or summary.globals or summary.calls_unseen or summary.offloads)
+        isolated &= not summary.throws
         if (
             isolated
             and summary.only_accesses
@@ -119,6 +120,8 @@ class Calls:
                 given.append(place.pointer)
             else:
                 given += pointers_in(machine.fetch(place))
+        if reach.throws:
+            self._barrier("an exception", opaque.span)
         bodies, unbounded, plain = [], reach.unbounded, True
         for callee in reach.callees:
             body = machine.program.body_of(callee, machine.frame.function)
@@ -143,6 +146,8 @@ class Calls:
             self.unexpanded.update(program.closure(body))
             unbounded |= summary.calls_unseen or summary.offloads
             plain &= summary.only_accesses
+            if summary.throws:
+                self._barrier("an exception", expr.span)
             given = given + [Pointer(self._machine.buffer_of(v)) for v in summary.globals.values()]
         if unbounded:
             return self._unseen(expr, given, cause, None)
@@ -177,7 +182,7 @@ class Calls:
         if machine.on_device:
             return self._bounded(expr, given, cause, writes=True, only_accesses=True)
         machine.store.escape(pointer.base for pointer in given)
-        may_jump = machine.program.unit_of[machine.frame.function].catches
+        may_jump = machine.program.catches
         time = machine.symbols.tick()
         machine.emit(
             Unknown(
@@ -190,6 +195,10 @@ class Calls:
             if isinstance(expr.type, t.PointerType)
             else None
         )
+
+    def _barrier(self, cause: str, span: Span) -> None:
+        time = self._machine.symbols.tick()
+        self._machine.emit(Unknown(time, frozenset(), True, cause, span, everything=True))
 
     def _library(
         self, call: e.Call, name: str, signature: Signature, arguments: list[Value]
@@ -291,13 +300,11 @@ class Calls:
                 machine.store.keep(fresh.base, [p for b in old.base.targets for p in b.stored])
             return fresh
         if action == "never":
+            if name == "exit" and machine.program.registers_exit_handler:
+                self._unseen(call, [], "an exit handler", None)
             machine.leap(None)
         elif action == "barrier":
-            machine.emit(
-                Unknown(
-                    machine.symbols.tick(), frozenset(), True, f"`{name}`", call.span, None, True
-                )
-            )
+            self._barrier(f"`{name}`", call.span)
         elif action == "device":
             return Pointer(machine.allocate(call, call.span, None, Origin.DEVICE))
         elif action == "same":

@@ -28,6 +28,8 @@ class Cell(NamedTuple):
     tag: str
     """How it was named: a member's name, `VARIABLE`, `ELEMENT` or `ANYTHING`."""
     stamp: int = 0
+    assigned: bool = True
+    """False if some path has left it without a value."""
 
 
 VARIABLE, ELEMENT, ANYTHING = "<variable>", "<element>", "<anything>"

@@ -216,7 +216,9 @@ class Store:
             known = [state for state in states if not self.is_blank(state, base, offset, cell)]
             values = [self.load(state, place, cell.type, cell.tag) for state in known]
             value = self.merge(values, cell.type, known)
-            cells[offset] = cell._replace(value=value, stamp=self.symbols.tick())
+            held = (state.cells.get(base, {}).get(offset) for state in states)
+            assigned = len(known) == len(states) and all(not c or c.assigned for c in held)
+            cells[offset] = cell._replace(value=value, stamp=self.symbols.tick(), assigned=assigned)
         return cells
 
     def is_blank(self, state: State, base: Base, offset: int, cell: Cell) -> bool:

@@ -12,13 +12,13 @@ from ...ir.polynomial import ZERO, Poly
 from ...ir.printer import to_c
 from ..footprint import footprint
 from ..memory import Base, Buffer, Pointer, may_alias
-from ..naming import Namer, is_indirect, number
+from ..naming import Namer, is_indirect, is_portable, number
 from ..sections import Section
 from ..trace import Presence, Transfer
 from .context import Planning
 from .dataflow import Point
 from .extents import Extents
-from .model import Alias, Blocked, Boundary, Side
+from .model import Alias, Blocked, Boundary, Side, Step
 from .survey import Survey
 
 _ADDRESS = t.pointer_to(t.VOID)
@@ -35,6 +35,7 @@ class Clauses:
         self._start: Point = survey.visits[0], Side.BEFORE
         self.aliases: list[Alias] = []
         self._owners: list[Item] = []
+        self._as_written: dict[Base, Item] = {}
         self._items: dict[tuple[Point, Base], Item] = {}
         tested = {base for pair in extents.tests for base in pair}
         for base, extent in {**extents.of, **extents.rivals}.items():
@@ -42,14 +43,17 @@ class Clauses:
                 self._name(base, extent, ends)
 
     def item(self, base: Base) -> Item:
-        return self._items[self._start, base]
+        return self._as_written[base]
 
     def _name(self, base: Base, extent: Section, ends: Sequence[Point]) -> None:
         points = [self._start, *ends]
         items = [self._extents.spell(self._planning.namer(*p), base, extent) for p in points]
-        first = items[0]
-        if first is None:
+        if items[0] is None:
             raise self._unnamed(self._start)
+        items = self._as_members(base, extent, points) or items
+        first = items[0]
+        assert first is not None
+        self._as_written[base] = first
         owner = self._owner(first) if is_indirect(first.base) and base in self._extents.of else None
         same = all(item is not None and to_c(item) == to_c(first) for item in items)
         plain = all(item is not None and not is_indirect(item.base) for item in items)
@@ -61,6 +65,42 @@ class Clauses:
             if item is None:
                 raise self._unnamed(point)
             self._items[point, base] = item
+
+    def _as_members(self, base: Base, extent: Section, points: list[Point]) -> list[Item | None]:
+        """Kernels that name it as a member copy its struct too, unless the region holds that."""
+        if not any(is_indirect(use.mapped.item.base) for use in self._extents.uses.get(base, ())):
+            return []
+        for path, offset in self._planning.namer(*self._start).pointers_to(base):
+            section = extent.shifted(-offset)
+            namers = (self._planning.namer(*point) for point in points)
+            items = [
+                namer.slice(path, section, offset == ZERO)
+                if (to_c(path), offset) in ((to_c(p), o) for p, o in namer.pointers_to(base))
+                else None
+                for namer in namers
+            ]
+            if is_indirect(path) and all(items) and items[0] and self._owner(items[0]):
+                return items
+        return []
+
+    def make_portable(self, step: Step) -> None:
+        """Not every compiler takes `v.data()[0:n]` or `rows[0][0:n]` in a clause."""
+        path = step.item.base
+        if is_portable(path) or not step.needed:
+            return
+        alias = next((entry for entry in self.aliases if to_c(entry.value) == to_c(path)), None)
+        here, there = (
+            self._planning.namer(step.visit, step.side),
+            self._planning.namer(*self._start),
+        )
+        if (
+            alias is None
+            or step.visit.frame is not self._start[0].frame
+            or not _same_address(here.value(path), there.value(path))
+        ):
+            cause = "the host uses it where it has no plain pointer"
+            raise Blocked(cause, step.touch.span, step.visit.time)
+        step.item = step.item._replace(base=_alias_ref(alias))
 
     def _unnamed(self, point: Point) -> Blocked:
         visit = point[0]
@@ -110,7 +150,7 @@ class Clauses:
             raise self._unnamed(points[-1])
         name = self._new_name(path, namers[0])
         self.aliases.append(Alias(name, path))
-        ref = e.Ref(path.type, e.Variable(name, path.type, e.Storage.AUTOMATIC, path.span))
+        ref = _alias_ref(self.aliases[-1])
         section = extent.shifted(-pointer.offset)
         return [namer.slice(ref, section, pointer.offset == ZERO) for namer in namers]
 
@@ -188,3 +228,12 @@ def _addresses(item: Item, typed: bool) -> tuple[e.Expr, e.Expr]:
             start = e.Binary(start.type, "+", start, lower)
     end = e.Binary(start.type, "+", start, length)
     return (start, end) if typed else (e.Cast(_ADDRESS, start), e.Cast(_ADDRESS, end))
+
+
+def _same_address(a: object, b: object) -> bool:
+    return isinstance(a, Pointer) and isinstance(b, Pointer) and a[:2] == b[:2]
+
+
+def _alias_ref(alias: Alias) -> e.Ref:
+    type_ = alias.value.type
+    return e.Ref(type_, e.Variable(alias.name, type_, e.Storage.AUTOMATIC, alias.value.span))

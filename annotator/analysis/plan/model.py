@@ -14,7 +14,7 @@ from ...ir.statements import Stmt
 from ..footprint import Touch
 from ..memory import Base, Buffer
 from ..sections import Section
-from ..trace import Mapped, Transfer, Visit
+from ..trace import Launch, Mapped, Transfer, Visit
 
 Family = frozenset[Buffer]
 """Buffers that share names, as a swap makes them do, and that are therefore planned together."""
@@ -79,6 +79,10 @@ def typical_bytes(section: Section | None) -> float:
     return max(abs(section.hull.width.typical()), 1.0) if section else 8000.0
 
 
+def touches_family(launch: Launch, family: Family) -> bool:
+    return any(not family.isdisjoint(base.targets) for base in launch.visit.digest.mapped)
+
+
 class Use(NamedTuple):
     """A buffer of the family in one of the author's directives."""
 
@@ -112,6 +116,7 @@ class Resident(NamedTuple):
     base: Base
     extent: Section
     item: Item
+    """As the author would name it, even where the directives use an alias."""
     direction: Direction
     bytes: Expr | None
     """The device memory that it takes."""
@@ -133,6 +138,7 @@ class Residency:
     final_steps: list[Step]
     """Copies back of less than the whole, just before an end."""
     uses: list[Use]
+    kernels: list[Launch]
     cost_before: float
     cost_after: float
     suspended_for: Blocked | None
@@ -158,6 +164,6 @@ class Refusal(NamedTuple):
     """Data that is still copied more often than its kernels need."""
 
     name: str
-    uses: list[Use]
+    kernels: list[Launch]
     repeated: bool
     reason: Blocked

@@ -14,10 +14,10 @@ from ..execution.executor import Execution
 from ..memory import NULL_BUFFER, Buffer, Origin, may_overlap
 from ..naming import Namer
 from ..program import Program, lasting_name
-from ..trace import Launch, Presence, Transfer, Visit, is_array_storage
+from ..trace import Presence, Transfer, Visit, is_array_storage
 from .context import Agreements, Planning, use_keys
 from .layout import arrange
-from .model import Family, Refusal, Residency, Side, Step, Use
+from .model import Family, Refusal, Residency, Side, Step, Use, touches_family
 from .search import Search
 
 
@@ -114,9 +114,8 @@ class Analysis:
             planning = Planning(execution, family, agreements, self._namers)
             search = Search(planning)
             found += [(planning, residency) for residency in search.best(root)]
-            plan.refusals += _refusal(
-                search, [use for use in uses if planning.is_own(use.mapped.base)], agreements
-            )
+            own = [use for use in uses if planning.is_own(use.mapped.base)]
+            plan.refusals += _refusal(search, planning, own)
         plan.residencies[execution] = residencies = arrange(found)
         busy = [use for residency in residencies for use in residency.uses]
         busy += [use for use in uses if _is_off_limits(use)]
@@ -150,20 +149,23 @@ def _families(uses: Sequence[Use]) -> list[Family]:
     return [frozenset(family) for family in families]
 
 
-def _refusal(search: Search, uses: list[Use], agreements: Agreements) -> Iterator[Refusal]:
+def _refusal(search: Search, planning: Planning, uses: list[Use]) -> Iterator[Refusal]:
     """The outermost range that was given up although its kernels share the data."""
+    owns = planning.agreements.owns
     for visits, reason in search.refusals:
         start, end = visits[0].time, visits[-1].end
         inside = [use for use in uses if start <= use.event.time <= end and not use.mapped.partial]
+        kernels = [
+            launch
+            for launch in planning.execution.launches
+            if start <= launch.time <= end and touches_family(launch, planning.family)
+        ]
         # What happens within one call of a shared function is for that function's own plan.
-        kernels = (use.event.visit for use in inside if isinstance(use.event, Launch))
-        launches = {
-            next(v for v in visit.ancestors() if agreements.owns(v.frame)) for visit in kernels
-        }
-        repeated = any(visit.repeats_since(start) for visit in launches)
-        if reason.cause and (repeated or len(launches) > 1):
+        places = {next(v for v in k.visit.ancestors() if owns(v.frame)) for k in kernels}
+        repeated = any(visit.repeats_since(start) for visit in places)
+        if reason.cause and inside and (repeated or len(places) > 1):
             outermost = min(inside, key=lambda use: len(list(use.event.visit.frame.chain())))
-            yield Refusal(to_c(outermost.mapped.item.base), inside, repeated, reason)
+            yield Refusal(to_c(outermost.mapped.item.base), kernels, repeated, reason)
             return
 
 

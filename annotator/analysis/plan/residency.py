@@ -101,6 +101,9 @@ class _Plan:
         clauses = Clauses(self._planning, survey, extents, [] if structured else list(endings))
         if suspension and clauses.aliases:
             raise suspension
+        final_steps = [step for ending in endings.values() for step in ending.steps]
+        for step in (*steps, *final_steps):
+            clauses.make_portable(step)
         entering = {base: Direction.of(base in sent, False) for base in extents.of}
         ends = [
             clauses.boundary(
@@ -127,8 +130,9 @@ class _Plan:
             ends,
             clauses.aliases,
             steps,
-            [step for ending in endings.values() for step in ending.steps],
+            final_steps,
             survey.uses,
+            survey.kernels,
             survey.cost,
             self._cost(sent, list(endings.values())),
             suspension,

@@ -9,7 +9,7 @@ from ...ir import statements as s
 from ...ir.directives import Role
 from ..trace import Launch, Visit, events, own_events
 from .context import Planning
-from .model import Blocked, Residency, Step, typical_bytes
+from .model import Blocked, Residency, Step, touches_family, typical_bytes
 from .residency import plan_residency
 
 _SMALLEST_GAIN = 128
@@ -65,9 +65,7 @@ class Search:
 
     def _covers_all(self, residency: Residency, visit: Visit) -> bool:
         launches = (event for event in events([visit]) if isinstance(event, Launch))
-        own = (
-            event for event in launches if any(self._planning.is_own(m.base) for m in event.maps)
-        )
+        own = (event for event in launches if touches_family(event, self._planning.family))
         return all(residency.spans(event.time) for event in own)
 
     def _inside(self, visit: Visit) -> list[Residency]:

@@ -231,4 +231,6 @@ def _unseen(event: Unknown) -> Blocked:
     if event.callee:
         cause = f"{event.cause} has no visible body and may use it"
         return Blocked(cause, event.span, event.time, "pass the file that defines it too")
+    if event.everything:
+        return Blocked(f"a region cannot span {event.cause}", event.span, event.time)
     return Blocked(f"{event.cause} may use it", event.span, event.time)

@@ -24,7 +24,7 @@ from ..trace import (
 )
 from .anchors import is_ignored
 from .context import Planning, use_keys
-from .model import Blocked, Use, typical_bytes
+from .model import Blocked, Use, touches_family, typical_bytes
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Survey:
         self.visits = visits
         self.start = visits[0].time
         self.uses: list[Use] = []
+        self.kernels: list[Launch] = []
         self.rivals: list[Use] = []
         """Mappings of other pointers that may overlap the family."""
         self.effects: dict[Transfer, DeviceEffect] = {}
@@ -119,6 +120,7 @@ class Survey:
                 self.cost += size * sum(ways[way] for way in copies)
         self.uses += own
         if isinstance(event, Launch):
+            self.kernels += [event] * touches_family(event, planning.family)
             self._kernel(event, [use.mapped for use in own])
         else:
             for use in own:
