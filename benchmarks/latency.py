@@ -28,6 +28,10 @@ WARM_UP = 3
 RUN_SECONDS = 60
 
 
+# pip compiles the modules that it installs; in a checkout, the warm-up runs must be allowed to.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
 def time_once(command: Sequence[str], source: Path, statuses: Sequence[int]) -> float:
     """Time `command` on a copy of `source` in a new folder, where no cache can know it."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,30 +6,30 @@ output is exact. It takes a size and a step count, and prints what each scenario
 
 KERNEL = "#pragma omp target teams distribute parallel for"
 
-PRELUDE = f"""\
+PRELUDE = """\
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #define MOST 80
 #define WRAP(x) ((long)(x) % 101)
 typedef ELEMENT T;
-struct fields {{ int count; T *a, *b, *c; long clock; }};
+struct fields { int count; T *a, *b, *c; long clock; };
 void unseen_host(T *x, int n);
 void unseen_kernel(T *x, int n);
 static long total;
 
-static T *make(int n, int seed) {{
+static T *make(int n, int seed) {
   T *x = malloc(n * sizeof *x);
   if (!x) return NULL;
   for (int i = 0; i < n; i++) x[i] = (i * 7 + seed) % 11;
   return x;
-}}
-static long sum(const T *x, int n) {{
+}
+static long sum(const T *x, int n) {
   long s = 0;
   for (int i = 0; i < n; i++) s += (long)x[i] * (i % 5 + 1);
   return s;
-}}
-static void show(const T *x, int n) {{ printf("%ld\\n", sum(x, n)); }}
+}
+static void show(const T *x, int n) { printf("%ld\\n", sum(x, n)); }
 """
 
 UNSEEN = f"""\

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-COMMON = (Path(__file__).parent / "acceptance" / "common.h").read_text()
+COMMON = (Path(__file__).parent / "cases" / "common.h").read_text()
 ARRAY = 8000
 """The bytes of `a`, `b` or `c` in the first run, which has 1000 elements and 20 steps."""
 

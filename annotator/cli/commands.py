@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -27,6 +28,7 @@ def _rewrite(arguments: list[str]) -> int:
     args, options = parse(parser, arguments)
     writes, piped = not (args.diff or args.check), "-" in args.paths
     options = replace(options, locate_in_result=writes)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot stop libclang
     if piped and (len(args.paths) > 1 or (writes and args.format == "json")):
         parser.error("`-` takes no other paths, and needs --check or --diff for --format json")
     if piped:
@@ -38,6 +40,7 @@ def _rewrite(arguments: list[str]) -> int:
     if writes and piped:
         sys.stdout.buffer.write(outcome.files[0].after)
     elif writes:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # to clear up temporary files
         outcome = api.write(outcome)
     if args.format == "json":
         print(outcome_json(outcome, with_diff=args.diff))

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..analysis.classes import Classifier
+from ..analysis.naming import Namer
 from ..analysis.plan.model import Refusal, Residency, Resident, touches_family
 from ..analysis.plan.planner import Analysis
 from ..analysis.trace import Launch, Visit
 from ..ir.directives import Directive
+from ..ir.polynomial import ZERO, Poly
 from ..ir.printer import to_c
 from ..ir.source import Span
 from .results import Diagnostic
@@ -123,32 +125,31 @@ class Tables:
         )
 
     def regions(self) -> tuple[Region, ...]:
-        groups: dict[tuple[Visit, ...], list[Residency]] = {}
-        for residencies in self._analysis.plan.residencies.values():
+        regions = []
+        for execution, residencies in self._analysis.plan.residencies.items():
+            groups: dict[tuple[Visit, ...], list[Residency]] = {}
             for residency in residencies:
                 groups.setdefault(residency.visits, []).append(residency)
-        regions = [self._region(visits, members) for visits, members in groups.items()]
+            regions += [
+                self._region(Namer(execution, key[0]), group) for key, group in groups.items()
+            ]
         return tuple(sorted(regions, key=lambda region: (region.place.path, region.place.line)))
 
-    def _region(self, visits: tuple[Visit, ...], members: list[Residency]) -> Region:
-        arrays = tuple(
-            self._reuse(member, resident) for member in members for resident in member.residents
-        )
-        sizes = [array.bytes for array in arrays if array.bytes]
-        terms = (
-            size if (n := sizes.count(size)) == 1 else f"{n} * ({size})"
-            for size in dict.fromkeys(sizes)
-        )
+    def _region(self, namer: Namer, members: list[Residency]) -> Region:
+        visits = members[0].visits
+        residents = [(member, resident) for member in members for resident in member.residents]
+        arrays = tuple(self._reuse(namer, *entry) for entry in residents)
+        total = sum((resident.extent.width for _, resident in residents), ZERO)
         last = visits[-1].statement.span
         return Region(
             self._place(visits[0].statement.span),
             self._place(last._replace(start=last.end - 1)).line,
             visits[0].frame.function.name,
             arrays,
-            " + ".join(terms) if len(sizes) == len(arrays) else None,
+            _formula(namer, total),
         )
 
-    def _reuse(self, residency: Residency, resident: Resident) -> Reuse:
+    def _reuse(self, namer: Namer, residency: Residency, resident: Resident) -> Reuse:
         launches = [k for k in residency.kernels if touches_family(k, resident.base.targets)]
         repeated = any(launch.visit.repeats_since(residency.visits[0].time) for launch in launches)
         reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)
@@ -157,7 +158,7 @@ class Tables:
             for step in (*residency.written_steps, *residency.final_steps)
             if step.needed and step.touch.base.targets & resident.base.targets
         )
-        size = to_c(resident.bytes).replace("(long)", "") if resident.bytes else None
+        size = _formula(namer, resident.extent.width)
         return Reuse(
             to_c(resident.item.base), to_c(resident.item), resident.direction.value,
             self._kernels_of(launches), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,
@@ -179,3 +180,9 @@ class Tables:
             self._place(span),
             reason.advice,
         )
+
+
+def _formula(namer: Namer, size: Poly) -> str | None:
+    """For reading, so without the casts that keep a product from overflowing."""
+    named = namer.integer(size)
+    return to_c(named).replace("(long)", "") if named else None

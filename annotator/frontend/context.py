@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ..ir.expressions import Constant, Expr, FunctionRef, Ref, Unary, Variable
 from ..ir.source import NOWHERE, Source, Span, encode
 from ..ir.types import INT, PointerType, Type
 from . import libclang as lc
+from .errors import ParseError
 from .files import FileView, MacroUse
 from .flags import CXX_SUFFIXES
 from .kinds import Kind
@@ -20,6 +22,7 @@ from .macro_table import MacroTable
 from .macros import Macro
 
 _EXTERNAL_LINKAGE = 4
+_DEEPEST = 1000
 _TRANSPARENT = (Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
 _TAGS = {Kind.STRUCT: "struct ", Kind.UNION: "union ", Kind.ENUM: "enum "}
 
@@ -37,6 +40,7 @@ class Context:
         self._main = main
         self.is_cxx = main.path.suffix in CXX_SUFFIXES
         self._opened = opened
+        self._depth = 0
         self._views: dict[int, FileView] = {}
         self._uses: dict[int, list[MacroUse]] = {}
         self._outside_macros: list[Cursor] = []
@@ -107,6 +111,15 @@ class Context:
         if opening:
             return Span(view.source, opening.start, max(end, opening.end), opening.name)
         return Span(view.source, start, max(start, end))
+
+    @contextmanager
+    def nesting(self, span: Span, levels: int) -> Iterator[None]:
+        """Refuses deep code here, well before any later stage would run out of stack."""
+        self._depth += levels
+        if self._depth > _DEEPEST:
+            raise ParseError(span, "the code is nested too deeply to analyse")
+        yield
+        self._depth -= levels
 
     def key(self, declaration: Cursor) -> str:
         """Equal across files exactly when the linker would join the two declarations."""

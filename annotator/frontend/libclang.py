@@ -156,6 +156,12 @@ def name(cursor: Cursor) -> str:
     return text(clang.getCursorSpelling(cursor))
 
 
+def _require_whole(stopped: int) -> None:
+    """ctypes swallows what a callback raises, and a partial list must not pass for the whole."""
+    if stopped:
+        raise KeyboardInterrupt
+
+
 def children(cursor: Cursor) -> list[Cursor]:
     found: list[Cursor] = []
 
@@ -163,7 +169,7 @@ def children(cursor: Cursor) -> list[Cursor]:
         found.append(child)
         return 1
 
-    clang.visitChildren(cursor, _Visitor(visit), None)
+    _require_whole(clang.visitChildren(cursor, _Visitor(visit), None))
     return found
 
 

@@ -85,7 +85,12 @@ class ExpressionLowering:
         return Names(value, type_)
 
     def lower(self, cursor: Cursor) -> e.Expr:
-        kind, span = cursor.kind, self.context.span(cursor)
+        span = self.context.span(cursor)
+        with self.context.nesting(span, 1):
+            return self._lower(cursor, span)
+
+    def _lower(self, cursor: Cursor, span: Span) -> e.Expr:
+        kind = cursor.kind
         if span.macro and kind in _MAY_BE_CONSTANT and (constant := self._constant(cursor, span)):
             return constant
         type_ = self.types.of(cursor)

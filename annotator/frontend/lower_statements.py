@@ -157,7 +157,8 @@ class StatementLowering:
 
     def _plain(self, cursor: Cursor, span: Span, exact: bool) -> s.Stmt:
         scope = self.expressions.scope
-        statement = self._by_kind(cursor, span, exact)
+        with self.context.nesting(span, 3):
+            statement = self._by_kind(cursor, span, exact)
         self.expressions.scope = scope
         if statement is None:
             opaque = self.expressions.opaque(cursor, t.VOID, span)

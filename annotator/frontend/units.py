@@ -52,10 +52,6 @@ class Frontend:
                 opened = {group.start: group.active for group in groups}
                 context = Context(parse, source, opened, self._rules)
             return _UnitLowering(context).lower()
-        except RecursionError:
-            raise ParseError(
-                Span(source, 0, 0), "the code is nested too deeply to analyse"
-            ) from None
         finally:
             parse.close()
 

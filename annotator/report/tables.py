@@ -97,6 +97,6 @@ def _region_table(region: Region) -> Table:
             ", ".join(array.reasons),
             "\n".join(updates) or "none",
         )
-    table.caption = f"Device memory: {region.device_bytes} bytes" if region.device_bytes else None
+    table.caption = f"Device memory: {region.device_bytes} bytes\n" if region.device_bytes else None
     table.caption_justify = "left"
     return table

@@ -327,8 +327,6 @@ class Evaluator:
             return self._symbols.tamed(value, result)
         if self._may_wrap(result, left, right):
             return self._symbols.fresh(result)
-        if operator == "/" and right.literal and (exact := left.exact_quotient(right)) is not None:
-            return exact
         return self._symbols.operation(operator, left, right)
 
     def branch(

@@ -69,6 +69,8 @@ class Symbols:
         if (direct := _fold(operator, literals)) is not None:
             return direct
         shared = _fold(operator, [operand.constant for operand in operands])
+        if shared is None and operator == "/" and operands[1].literal:
+            shared = operands[0].exact_quotient(operands[1])
         if shared is None:
             key = operator, tuple(operand.canonical() for operand in operands)
             if key not in self._interned:

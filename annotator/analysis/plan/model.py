@@ -118,8 +118,6 @@ class Resident(NamedTuple):
     item: Item
     """As the author would name it, even where the directives use an alias."""
     direction: Direction
-    bytes: Expr | None
-    """The device memory that it takes."""
 
 
 @dataclass(eq=False)

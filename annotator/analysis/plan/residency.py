@@ -113,15 +113,12 @@ class _Plan:
             )
             for point, ending in ({} if structured else endings).items()
         ]
-        namer = self._planning.namer(self._first, Side.BEFORE)
         return Residency(
             self._planning.family,
             tuple(survey.visits),
             structured,
             [
-                Resident(
-                    base, extent, clauses.item(base), directions[base], namer.integer(extent.width)
-                )
+                Resident(base, extent, clauses.item(base), directions[base])
                 for base, extent in extents.of.items()
             ],
             clauses.boundary(

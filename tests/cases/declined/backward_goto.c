@@ -1,0 +1,17 @@
+/* Backward goto.
+ * note: jumps backwards
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  int t = 0;
+again:;
+#pragma omp target teams distribute parallel for map(tofrom: a[0:n])
+  for (int i = 0; i < n; i++) a[i] = a[i] / 2 + i;
+  a[0] += 1;
+  if (++t < steps) goto again;
+  show(a, n);
+  return 0;
+}

@@ -1,0 +1,18 @@
+/* Freed and allocated again.
+ * note: freed
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target teams distribute parallel for map(tofrom: a[0:n])
+    for (int i = 0; i < n; i++) a[i] = a[i] / 2 + i;
+    show(a, n);
+    free(a);
+    a = make(n, t);
+  }
+  show(a, n);
+  return 0;
+}

@@ -1,0 +1,17 @@
+/* Grown by realloc.
+ * note: freed
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target teams distribute parallel for map(tofrom: a[0:n])
+    for (int i = 0; i < n; i++) a[i] = a[i] / 2 + i;
+    a = realloc(a, ++n * sizeof *a);
+    a[n - 1] = 0;
+  }
+  show(a, n);
+  return 0;
+}

@@ -1,0 +1,19 @@
+/* Host reads stale values on purpose.
+ * note: author's own
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target data map(a[0:n])
+    {
+#pragma omp target teams distribute parallel for
+      for (int i = 0; i < n; i++) a[i] += 1;
+      show(a, n);
+    }
+  }
+  show(a, n);
+  return 0;
+}

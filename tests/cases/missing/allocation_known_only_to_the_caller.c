@@ -1,0 +1,22 @@
+/* Allocation known only to the caller.
+ * reference: host
+ * writes: target data map(to: x[0:m])
+ */
+#include "common.h"
+
+static void gather(int n, const int *at, const double *x, double *a) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < n; i++) a[i] += x[at[i]];
+}
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  int *at = malloc(n * sizeof *at);
+  for (int i = 0; i < n; i++) at[i] = (7 * i + 3) % (2 * n);
+  int m = 2 * n + argc;
+  double *x = make(m, 4);
+  for (int t = 0; t < steps; t++) gather(n, at, x, a);
+  show(a, n);
+  return 0;
+}

@@ -1,0 +1,17 @@
+/* Authors enter and exit each step.
+ * budget: 16000
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target enter data map(to: a[0:n])
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < n; i++) a[i] += 1;
+#pragma omp target exit data map(from: a[0:n])
+  }
+  show(a, n);
+  return 0;
+}

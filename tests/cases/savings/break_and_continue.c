@@ -1,0 +1,20 @@
+/* Break and continue.
+ * budget: 24000
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target teams distribute parallel for map(tofrom: a[0:n])
+    for (int i = 0; i < n; i++) a[i] = a[i] / 2 + i;
+    if (t % 2) continue;
+    if (t == 8) {
+      show(a, n);
+      break;
+    }
+  }
+  show(a, n);
+  return 0;
+}

@@ -1,0 +1,15 @@
+/* Shrinking section.
+ * budget: 16000
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps && t < n; t++) {
+#pragma omp target teams distribute parallel for map(a[t:n - t])
+    for (int i = t; i < n; i++) a[i] += 1;
+  }
+  show(a, n);
+  return 0;
+}

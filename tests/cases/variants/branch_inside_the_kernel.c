@@ -1,0 +1,21 @@
+/* Branch inside the kernel.
+ * build: -DFLAG
+ */
+#include "common.h"
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1), *b = make(n, 2);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target teams distribute parallel for map(a[0:n], b[0:n])
+    for (int i = 0; i < n; i++) {
+      a[i] += 1;
+#ifdef FLAG
+      b[i] += a[i];
+#endif
+    }
+  }
+  show(a, n);
+  show(b, n);
+  return 0;
+}

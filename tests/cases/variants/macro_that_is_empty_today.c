@@ -1,0 +1,22 @@
+/* Macro that is empty today.
+ * build: -DFLAG
+ */
+#include "common.h"
+
+#ifdef FLAG
+#define LOG(x, n) show(x, n)
+#else
+#define LOG(x, n)
+#endif
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  double *a = make(n, 1);
+  for (int t = 0; t < steps; t++) {
+#pragma omp target teams distribute parallel for map(tofrom: a[0:n])
+    for (int i = 0; i < n; i++) a[i] = a[i] / 2 + i;
+    LOG(a, n);
+  }
+  show(a, n);
+  return 0;
+}
