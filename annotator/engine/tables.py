@@ -160,9 +160,14 @@ class Tables:
         )
         size = _formula(namer, resident.extent.width)
         return Reuse(
-            to_c(resident.item.base), to_c(resident.item), resident.direction.value,
-            self._kernels_of(launches), reasons or ("direction",), tuple(dict.fromkeys(updates)), size,
-        )  # fmt: skip
+            to_c(resident.item.base),
+            to_c(resident.item),
+            resident.direction.value,
+            self._kernels_of(launches),
+            reasons or ("direction",),
+            tuple(dict.fromkeys(updates)),
+            size,
+        )
 
     def _kernels_of(self, launches: list[Launch]) -> tuple[Place, ...]:
         return tuple(dict.fromkeys(self._place(launch.directive.span) for launch in launches))
