@@ -1,5 +1,7 @@
 """Rewrites a program, then builds and runs it before and after on the CPU offload device."""
 
+import os
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +36,11 @@ def run_all(sources, output, flags, sizes, device="cpu"):
     return runs
 
 
+def gcc_accepts(sources, flags):
+    commands = (["gcc", "-fopenmp", "-S", "-o", os.devnull, *flags, source] for source in sources)
+    return all(subprocess.run(command, capture_output=True).returncode == 0 for command in commands)
+
+
 def rewrite_twice(paths, options=None):
     """Rewrites in place, and checks that a second run has nothing left to do."""
     outcome = api.write(api.rewrite(paths, options))
@@ -61,7 +68,10 @@ def compare(
         ]
 
     before = runs("before", reference)
+    accepted = gcc_accepts(sources, builds[0])
     outcome = rewrite_twice(given, options)
+    if outcome.changed and accepted:
+        assert gcc_accepts(sources, builds[0])
     after = runs("after", "cpu") if outcome.changed or reference != "cpu" else before
     assert [run.stdout for run in after] == [run.stdout for run in before]
     moved = (

@@ -45,6 +45,10 @@ class Clauses:
     def item(self, base: Base) -> Item:
         return self._as_written[base]
 
+    @property
+    def follows_struct_pointer(self) -> bool:
+        return any("->" in to_c(self._items[self._start, base].base) for base in self._extents.of)
+
     def _name(self, base: Base, extent: Section, ends: Sequence[Point]) -> None:
         points = [self._start, *ends]
         items = [self._extents.spell(self._planning.namer(*p), base, extent) for p in points]

@@ -99,6 +99,9 @@ class _Plan:
         declares = any(names_left_by(visit.statement) for visit in survey.visits)
         structured = self._braces and not (survey.exits or suspension or declares)
         clauses = Clauses(self._planning, survey, extents, [] if structured else list(endings))
+        if structured and clauses.follows_struct_pointer:  # GCC 12 crashes on `target data` there
+            structured = False
+            clauses = Clauses(self._planning, survey, extents, list(endings))
         if suspension and clauses.aliases:
             raise suspension
         final_steps = [step for ending in endings.values() for step in ending.steps]
