@@ -14,7 +14,7 @@ from ..ir.walk import free_variables
 from .execution.executor import Execution
 from .execution.store import UNSEEN
 from .footprint import Touch, footprint, of_access
-from .memory import Base, Buffer, Origin, Pointer, allocation, may_alias
+from .memory import NULL_BUFFER, Base, Buffer, Origin, Pointer, allocation, may_alias
 from .naming import Namer
 from .program import lasting_name
 from .prover import at_most, nonnegative
@@ -65,7 +65,10 @@ class KernelPointer:
         return not any(touch.may_meet(section) for touch in self.touches for section in mapped)
 
     def direction(self, section: Section) -> Direction:
+        others = self.kernel.pointers.keys() - {to_c(self.path)}
         writes = [touch for touch in self.kernel.writes if touch.base is self.base]
+        if (pointee(self.path.type) or self.path.type).const:
+            writes = [touch for touch in writes if not touch.via or to_c(touch.via) not in others]
         if not any(touch.may_meet(Touch(self.base, section)) for touch in writes):
             return Direction.TO
         reads = any(may_alias(touch.base, self.base) for touch in self.kernel.reads)
@@ -113,7 +116,7 @@ class KernelPointer:
         namer, offset = self.kernel.namer, self._offset
         for section, source in self._sections() if offset is not None else ():
             assert offset is not None
-            item = namer.slice(self.path, section.shifted(-offset), True)
+            item = namer.slice(self.path, section.shifted(-offset), True, below=True)
             if item is not None:
                 yield item, section, source
 
@@ -128,9 +131,12 @@ class KernelPointer:
             return
         touched, certain = self._touched()
         whole = None if self.may_be_held else allocation(self.base, self._launch.time)
-        if whole is not None and self._offset is not None:
+        if whole is not None and self._offset is not None and self._stays_above():
             whole = Section(self._offset, whole.end - self._offset)
-        clauses = [(section, "another clause") for section in self._other_clauses()]
+        others = sorted(
+            self._other_clauses(), key=lambda section: -section.width.typical() * (touched is None)
+        )
+        clauses = [(section, "another clause") for section in others]
         if touched is not None:
             yield from (entry for entry in clauses if self._holds_all(entry[0]))
             inside = whole is not None and whole.covers(touched, self._facts)
@@ -146,7 +152,8 @@ class KernelPointer:
             yield whole, "its allocation"
         known = [touch for touch in self.touches if touch.element is not None and touch.tight]
         for section, source in clauses if touched is None or certain is None else ():
-            if all(section.covers(touch.element, touch.facts) for touch in known if touch.element):
+            plausible = section.width.constant is None and NULL_BUFFER not in self.base.targets
+            if plausible and all(section.covers(k.element, k.facts) for k in known if k.element):
                 yield section, source
 
     def _other_clauses(self) -> Iterator[Section]:
@@ -168,7 +175,7 @@ class KernelPointer:
 
         The second is None unless the kernel certainly reaches that element.
         """
-        start = self._offset
+        start, first = self._offset, self._lowest()
         for touches in ([touch for touch in self.touches if touch.tight], self.touches):
             facts = (*self._facts, *(trip for touch in touches for trip in touch.trips))
             ends = [
@@ -177,14 +184,9 @@ class KernelPointer:
             last = enclosing(ends, facts) if ends and start is not None else None
             if last is None or start is None or not self._ends_by(last.end):
                 continue
-            lowest = (
-                (touch.element.start - start).constant
-                for touch in self.touches
-                if touch.element and touch.tight
-            )
-            if any(gap is not None and gap < 0 for gap in lowest):
+            if first is None:
                 break
-            section = Section(start, last.end - start)
+            section = Section(first, last.end - first)
             reaching = [
                 touch
                 for touch in touches
@@ -192,6 +194,33 @@ class KernelPointer:
             ]
             return section, self._never_negative(section) if reaching else None
         return None, None
+
+    def _stays_above(self) -> bool:
+        """Whether no subscript is shown or likely to be negative, as those of ghost cells are."""
+        start, whole = self._offset, allocation(self.base, self._launch.time)
+        if start is None or (whole is not None and whole.start.same(start)):
+            return start is not None
+
+        def above(touch: Touch) -> bool:
+            if touch.element is None:
+                return whole is None and start.constant == 0
+            gap = (touch.element.start - start).canonical()
+            plain = start.constant == 0 and all(factor > 0 for factor in gap.terms.values())
+            return plain or nonnegative(gap, touch.facts)
+
+        return all(map(above, self.touches)) or all(map(above, self._own(self.kernel.accesses)))
+
+    def _lowest(self) -> Poly | None:
+        """Where the section starts: at the pointer, or at a lower element that is surely used."""
+        if self._stays_above():
+            return self._offset
+        sections = [touch.element for touch in self.touches if touch.element is not None]
+        facts = (*self._facts, *(trip for touch in self.touches for trip in touch.trips))
+        starts = [Section(section.start, -section.start) for section in sections]
+        lowest = enclosing(starts, facts) if len(sections) == len(self.touches) else None
+        sure = (touch.element for touch in self.touches if touch.exact and touch.element)
+        reached = lowest is not None and any(section.start.same(lowest.start) for section in sure)
+        return lowest.start if lowest and reached else None
 
     def _ends_by(self, end: Poly) -> bool:
         def fits(touch: Touch) -> bool:

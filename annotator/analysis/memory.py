@@ -60,6 +60,10 @@ class Buffer(Base):
         self.released: int | None = None
         self.stored: dict[Pointer, None] = {}
         """Every pointer that was ever stored in it."""
+        self.scrambled = False
+        """It may also hold pointers that were not followed, such as ones copied byte by byte."""
+        self.read_only = False
+        """It may lie in memory that cannot be written, not even with the values that it has."""
         self.pinned: tuple[str, Span] | None = None
         """Why it cannot be planned anywhere, such as asynchronous use."""
 

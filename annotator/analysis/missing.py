@@ -14,11 +14,11 @@ from ..ir.directives import Direction, Directive, Item, Mapping
 from ..ir.printer import to_c
 from .execution.executor import Execution
 from .kernel_pointers import KernelPointer, KernelPointers
-from .memory import allocation, may_alias
+from .memory import Pointer, allocation, may_alias
 from .naming import Namer, is_indirect
 from .plan.anchors import is_anchor, is_ignored
 from .sections import Section
-from .trace import Access, Presence, Transfer, Unknown, Visit, events
+from .trace import Access, Presence, Transfer, Unknown, Visit, events, is_array_storage
 
 RULE = "missing-map"
 
@@ -105,6 +105,8 @@ class _Kernel:
             or isinstance(path, e.Index)
         ):
             return None
+        if any(_is_no_array(path, context) for context in self._contexts):
+            return None
         options = [
             {to_c(option[0]): option for option in reversed(list(pointer.candidates()))}
             for pointer in pointers
@@ -115,8 +117,8 @@ class _Kernel:
                 self._sections.update(zip(pointers, sections, strict=True))
                 ways = [p.direction(section) for p, section in zip(pointers, sections, strict=True)]
                 way = Direction.of(any(w.copies_in for w in ways), any(w.copies_out for w in ways))
-                read_only = t.innermost(t.pointee(path.type) or t.VOID).const
-                return Inferred(Mapping(item, Direction.TO if read_only else way), source)
+                constant = any(b.read_only and b.variable for p in pointers for b in p.base.targets)
+                return None if constant and way.copies_out else Inferred(Mapping(item, way), source)
         return None
 
     def _clashing(self) -> set[str]:
@@ -177,12 +179,23 @@ class _Kernel:
                 written = any(
                     isinstance(x, Access) and x.write and may_alias(x.base, base) for x in inside
                 )
-                return Enclosure(visit, Mapping(item, Direction.of(True, written)))
+                constant = written and any(buffer.read_only for buffer in base.targets)
+                return (
+                    None
+                    if constant
+                    else Enclosure(visit, Mapping(item, Direction.of(True, written)))
+                )
         return None
 
     def _is_only_visit(self, visit: Visit) -> bool:
         every = (event for execution in self._executions for event in execution.events)
         return sum(isinstance(e, Visit) and e.statement is visit.statement for e in every) == 1
+
+
+def _is_no_array(path: e.Expr, context: KernelPointers) -> bool:
+    """Whether this caller passes null or a single variable, as the kernel may allow."""
+    value = context.namer.value(path)
+    return isinstance(value, Pointer) and not is_array_storage(value.base)
 
 
 def _needs_map(pointers: list[KernelPointer]) -> bool:

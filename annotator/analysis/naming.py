@@ -15,7 +15,7 @@ from ..ir.statements import Scope
 from ..ir.walk import scope_after, walk
 from .execution.executor import Execution
 from .execution.state import State
-from .memory import NULL_BUFFER, Base, Buffer, Pointer
+from .memory import NULL_BUFFER, Base, Buffer, Origin, Pointer
 from .prover import TRUTH_OPERATORS, nonnegative
 from .sections import Section
 from .trace import Visit
@@ -45,6 +45,7 @@ class Namer:
         statement = visit.statement
         self._scope: Scope = scope_after(statement) if after else statement.scope
         self._time = visit.end if after else visit.time
+        self._located: dict[Item, tuple[Base | None, Section | None]] = {}
         self._offset = statement.span.start
         self._unit = execution.machine.program.unit_of[visit.frame.function]
 
@@ -94,6 +95,9 @@ class Namer:
             for field in owner.record.fields:
                 if field.bits is None and not t.is_floating(field.type):
                     yield e.Member(field.type, path, field, arrow=owner is not path.type)
+        elif isinstance(owner, t.PointerType) and isinstance(value, Pointer):
+            if all(buffer.origin is Origin.HEAP for buffer in value.base.targets):
+                yield e.Index(owner, path, number(0))
         elif isinstance(path.type, t.ArrayType) and isinstance(path.type.element, t.PointerType):
             for index in range(min(_MOST_SLOTS, (path.type.size or 0) // 8)):
                 yield e.Index(path.type.element, path, number(index))
@@ -278,10 +282,11 @@ class Namer:
 
     def same_item(self, item: Item, base: Base, section: Section) -> bool:
         """Whether an item from another directive names exactly this section here."""
-        parts = (item.base, *(part for bounds in item.bounds for part in bounds if part))
-        if not all(map(self.can_use, parts)):
-            return False
-        found, extent = self._execution.locate_at(item, self.state, self._frame)
+        if item not in self._located:
+            parts = (item.base, *(part for bounds in item.bounds for part in bounds if part))
+            locate, usable = self._execution.locate_at, all(map(self.can_use, parts))
+            self._located[item] = locate(item, self.state, self._frame) if usable else (None, None)
+        found, extent = self._located[item]
         return found is base and extent is not None and extent.same(section)
 
     def item(
@@ -303,10 +308,33 @@ class Namer:
                 and element is not None
                 and (row := self._row(path, element.shifted(-offset)))
             ):
-                found = self.slice(row, section.shifted(-element.start), True)
+                found = self._within_row(row, section.shifted(-element.start))
             if found is not None:
                 return found
         return None
+
+    def _within_row(self, row: e.Expr, section: Section) -> Item | None:
+        found, inner = self.slice(row, section, True), t.pointee(row.type)
+        size = self.size_of(inner)
+        if (
+            found
+            or not isinstance(inner, t.ArrayType)
+            or size is None
+            or not section.width.constant
+        ):
+            return found
+        count, rest = section.start.divide(size)
+        if size.literal:
+            carried, left = divmod(rest.terms.get((), 0), size.literal)
+            count, rest = count + carried, rest + (left - rest.terms.get((), 0))
+        index = self.integer(count)
+        single = self.size_of(t.innermost(inner)) == section.width
+        deeper = (
+            index
+            and single
+            and self._within_row(e.Index(inner, row, index), Section(rest, section.width))
+        )
+        return deeper or None
 
     def size_of(self, type_: t.Type | None) -> Poly | None:
         if type_ is None or (isinstance(type_, t.ScalarType) and type_.kind is t.Arithmetic.VOID):
@@ -314,11 +342,13 @@ class Namer:
         size = self.value(e.SizeOf(t.SIZE, type_))
         return size if isinstance(size, Poly) else None
 
-    def slice(self, path: e.Expr, section: Section, at_start: bool) -> Item | None:
-        """`section` is relative to where `path` points."""
+    def slice(
+        self, path: e.Expr, section: Section, at_start: bool, *, below: bool = False
+    ) -> Item | None:
+        """`section` is relative to where `path` points; `below` lets it start before that."""
         size = self.size_of(t.pointee(path.type))
         lower, length = (size and part.exact_quotient(size) for part in section[:2])
-        if lower is None or length is None or (lower.constant or 0) < 0:
+        if lower is None or length is None or ((lower.constant or 0) < 0 and not below):
             return None
         if not at_start and not nonnegative(lower, self.state.facts):
             return None
@@ -345,6 +375,8 @@ def is_indirect(path: e.Expr) -> bool:
 
 def is_portable(path: e.Expr) -> bool:
     """Whether both GCC and Clang take a section of it."""
+    if to_c(path) in ("present", "mapper", "iterator"):  # read as modifiers in `to` and `from`
+        return False
     while isinstance(path, e.Index) and isinstance(path.type, t.ArrayType):
         path = path.base
     while isinstance(path, e.Member) and path.field.name.isidentifier():

@@ -37,6 +37,7 @@ class Program:
             self._definitions.setdefault(function.key, []).append(function)
         self._mains = {self.unit_of[f] for f in self.unit_of if f.name == "main"}
         self._exposed = frozenset().union(*(unit.exposed for unit in units))
+        self.has_hooks = any(unit.has_hooks for unit in units)
         self.catches = any(unit.catches for unit in units)
         self._summaries: dict[Function, Summary] = {}
         self._local: dict[Function, tuple[Summary, list[Function]]] = {}
@@ -139,12 +140,17 @@ class Program:
 
     def runs_code_at_exit(self, main: Function) -> bool:
         unit = self.unit_of[main]
-        return self.summary(main).calls_unseen or any(map(self.is_address_taken, unit.functions))
+        return (
+            self.has_hooks
+            or self.summary(main).calls_unseen
+            or any(map(self.is_address_taken, unit.functions))
+        )
 
     @cached_property
     def registers_exit_handler(self) -> bool:
         nodes = (node for function in self.unit_of for node in walk(function.body))
-        return any(c.name in ("atexit", "on_exit") for node in nodes for c in _callees(node))
+        names = {callee.name for node in nodes for callee in _callees(node)}
+        return self.has_hooks or not names.isdisjoint({"atexit", "on_exit", "at_quick_exit"})
 
     @cached_property
     def initialized(self) -> frozenset[str]:

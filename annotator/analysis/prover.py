@@ -62,7 +62,7 @@ def is_true(condition: Poly, facts: Facts) -> bool:
     return nonnegative(condition - 1, facts)
 
 
-def _reduced(fact: Poly) -> Poly:
+def reduced(fact: Poly) -> Poly:
     """Divided by its common factor, which tightens the constant term."""
     factor = reduce(gcd, (value for key, value in fact.terms.items() if key), 0)
     return Poly({key: value // factor for key, value in fact.terms.items()}) if factor > 1 else fact
@@ -70,7 +70,7 @@ def _reduced(fact: Poly) -> Poly:
 
 class _Proof:
     def __init__(self, facts: Iterable[Poly]) -> None:
-        self._facts = [_reduced(fact.canonical()) for fact in facts]
+        self._facts = [reduced(fact.canonical()) for fact in facts]
         self._effort = _EFFORT
 
     def shows(self, claim: Poly) -> bool:
@@ -79,7 +79,7 @@ class _Proof:
         self._effort -= 1
         if self._effort < 0:
             return False
-        claim = _reduced(claim)
+        claim = reduced(claim)
         gaps = ((claim - fact).literal for fact in self._facts)
         if any(gap is not None and gap >= 0 for gap in gaps):
             return True

@@ -26,6 +26,9 @@ def dispatch(arguments: list[str]) -> int:
 def _rewrite(arguments: list[str]) -> int:
     parser = rewriting_parser()
     args, options = parse(parser, arguments)
+    for word in set(args.paths) & {"report", "verify", "rules"}:
+        if not Path(word).exists():
+            parser.error(f"the command comes first: annotate {word} ...")
     writes, piped = not (args.diff or args.check), "-" in args.paths
     options = replace(options, locate_in_result=writes)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot stop libclang

@@ -121,6 +121,11 @@ class Context:
         yield
         self._depth -= levels
 
+    def attributes(self, declaration: Cursor) -> set[str]:
+        found = (part for part in lc.children(declaration) if part.kind == Kind.UNEXPOSED_ATTRIBUTE)
+        starts = (lc.ends(attribute)[0] for attribute in found)
+        return {word.strip("_") for start in starts for word, _ in self.parse.tokens(start, start)}
+
     def key(self, declaration: Cursor) -> str:
         """Equal across files exactly when the linker would join the two declarations."""
         usr = lc.text(clang.getCursorUSR(declaration))

@@ -271,10 +271,7 @@ class StatementLowering:
         inner = t.innermost(variable.type)
         if isinstance(inner, t.RecordType) and not inner.record.plain:
             return not inner.record.key.startswith("std::")
-        attributes = [part for part in lc.children(cursor) if part.kind == Kind.UNEXPOSED_ATTRIBUTE]
-        starts = (lc.ends(attribute)[0] for attribute in attributes)
-        words = (word for start in starts for word, _ in self.context.parse.tokens(start, start))
-        return any("cleanup" in word for word in words)
+        return "cleanup" in self.context.attributes(cursor)
 
     def _cleanup(self, variables: list[e.Variable], span: Span) -> s.Stmt:
         reach = e.Reach("a destructor", tuple(variables), tuple(variables), unbounded=True)

@@ -41,7 +41,7 @@ class Sequencer:
                 for group in view.groups
                 if body.start < group.start < body.end and not view.is_skipped(group.start - 1)
             ),
-            *doubts(view, statements.context.macros, body.start, body.end),
+            *doubts(view, statements.context, body.start, body.end),
             *(Doubt(span, launches=True) for span in buried),
         ]
         self._open.sort(key=_start)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..ir import statements as s
-from ..ir.directives import Directive, Role
+from ..ir.directives import MARKER, Directive, Role
 from ..ir.expressions import Opaque
 from ..ir.source import Source, Span
 from ..ir.types import VOID
@@ -115,6 +115,7 @@ class _UnitLowering:
         self._definitions: list[s.Declarator] = []
         self._previous_end: dict[Source, int] = {}
         self._redefined: set[str] = set()
+        self._has_hooks = False
 
     def lower(self) -> s.Unit:
         context = self._context
@@ -129,6 +130,7 @@ class _UnitLowering:
         for name, cursor in context.enumerators.items():
             span = context.span(cursor)
             constants[name] = span.end if span.source is context.main.source else 0
+        lines = (Span(context.main.source, line.start, line.end) for line in context.main.lines)
         return s.Unit(
             context.main.source,
             tuple(self._functions),
@@ -137,6 +139,8 @@ class _UnitLowering:
             frozenset(context.exposed),
             frozenset(self._device_resident(outside)),
             (*kernels, *self._statements.unseen_kernels),
+            generated=tuple(span for span in lines if span.text.rstrip().endswith(MARKER)),
+            has_hooks=self._has_hooks,
             shared_memory=any(
                 "requires" in line and "unified_shared_memory" in line for line in words
             ),
@@ -170,6 +174,9 @@ class _UnitLowering:
         block = self._statements.body(body)
         self._expressions.scope = outer
         name = lc.name(cursor)
+        if {"constructor", "destructor"} & context.attributes(cursor):
+            self._has_hooks = True
+            context.exposed.add(context.key(cursor))
         return s.Function(
             name,
             context.key(cursor),

@@ -18,7 +18,8 @@ from .context import Context
 from .files import FileView, Group
 from .kinds import Kind
 from .lexer import Token, word_set
-from .macro_table import MacroTable, Position
+from .libclang import in_system_header
+from .macro_table import Position
 from .macros import Macro
 from .pragmas import classify
 
@@ -102,8 +103,8 @@ def opened_text(data: bytes, groups: Sequence[Group]) -> bytes:
     return bytes(text)
 
 
-def doubts(view: FileView, macros: MacroTable, start: int, end: int) -> list[Doubt]:
-    found = []
+def doubts(view: FileView, context: Context, start: int, end: int) -> list[Doubt]:
+    found, macros = [], context.macros
     for use in view.uses_between(start, end):
         at = Position(view, use.start)
         active = macros.lookup(use.name, at)
@@ -122,12 +123,26 @@ def doubts(view: FileView, macros: MacroTable, start: int, end: int) -> list[Dou
         is_statement = at_start and (not active.body or (after is not None and after.text == ";"))
         direct = macros.other_meanings(use.name)
         drops = any(_used(other) - _used(active) for other in direct)
+        drops |= any(_names_own_code(macro, context, at) for macro in others)
         if use.name == "assert" and not drops:
             found.append(Doubt(span, optional=True))
         elif drops or (is_statement and (direct or any(m.parameters is not None for m in others))):
             inert = all(t.kind != "name" or t.text in _INERT for m in others for t in m.body)
             found.append(Doubt(span, optional=inert))
     return found
+
+
+def _names_own_code(macro: Macro, context: Context, at: Position) -> bool:
+    """As in `#define DUMP dump_all`, or `#define OUT b`."""
+    if macro.parameters is not None or len(macro.body) != 1 or macro.body[0].kind != "name":
+        return False
+    name = macro.body[0].text
+    if name in _NOT_CALLS or name in ("restrict", "const") or name.startswith("_"):
+        return False
+    cursor = context.named(name)
+    if cursor is None:
+        return context.macros.lookup(name, at) is None
+    return cursor.kind in (Kind.FUNCTION, Kind.VARIABLE) and not in_system_header(cursor)
 
 
 def _used(macro: Macro) -> set[int]:
@@ -193,4 +208,7 @@ def _assigns_parameter(body: list[Token]) -> bool:
 
 def _is_call(context: Context, token: Token, after: str, at: Position) -> bool:
     is_macro = context.macros.lookup(token.text, at) or context.macros.other_meanings(token.text)
+    cursor = None if is_macro else context.named(token.text)
+    if cursor is not None and cursor.kind == Kind.FUNCTION:
+        return True
     return after == "(" and token.text not in _NOT_CALLS and not is_macro

@@ -156,6 +156,10 @@ class Unit:
     """Names of the variables and functions that are declared to live on the device."""
     unseen_kernels: tuple[Span, ...]
     """Kernel directives in code that is not modelled, such as templates."""
+    generated: tuple[Span, ...]
+    """The directives in `source` that carry the marker, inactive ones included."""
+    has_hooks: bool
+    """It has a function that runs before or after `main`."""
     shared_memory: bool
     catches: bool
     """It or its unseen callers may have a `try` or `setjmp`, so calls may end in a jump."""

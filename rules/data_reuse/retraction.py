@@ -70,6 +70,12 @@ def _kept_files(
         kept.setdefault(
             directive.span.source, Finding(Severity.NOTE, directive.span, (message,), advice)
         )
+    for unit in program.units:
+        known = {directive.span for directive in generated.get(unit.source, ())}
+        for span in (span for span in unit.generated if span not in known):
+            message = f"{_KEPT}: this one is in code that these compiler flags leave out"
+            advice = "pass the flags of the build that offloads, after `--`"
+            kept.setdefault(unit.source, Finding(Severity.NOTE, span, (message,), advice))
     while True:
         count = len(kept)
         for source, found in generated.items():

@@ -96,6 +96,7 @@ def test_a_bad_file_is_untouched_and_the_others_are_done(text, message, write):
         (["--select", "data-resue"], b"did you mean `data-reuse`"),
         (["-Iinclude", "heat.c"], b"compiler flags go after `--`"),
         (["--effects", "f : reed"], b"`reed` is none of"),
+        (["--format", "json", "report", "heat.c"], b"the command comes first"),
         (["rules", "missing"], b"did you mean `missing-map`"),
     ],
 )

@@ -75,3 +75,13 @@ def test_programs_in_one_folder_are_not_linked_to_each_other(write):
 def test_a_rule_changes_its_example(rule, write):
     outcome = rewrite_twice([write("example.c", rule.example)], api.Options(select=(rule.name,)))
     assert {finding.rule for finding in outcome.findings if finding.fixable} == {rule.name}
+
+
+def test_lines_in_code_that_the_flags_leave_out_keep_the_others(write):
+    text = rewritten(write, program(LOOP))
+    (region,) = (line for line in text.splitlines() if "target data" in line)
+    outcome = api.rewrite(
+        [write("guarded.c", text.replace(region, f"#ifdef GPU\n{region}\n#endif"))]
+    )
+    assert not outcome.changed
+    assert "flags leave out" in str(outcome.findings)

@@ -161,7 +161,7 @@ class Calls:
         reach = reachable(pointer.base for pointer in given)
         holders = [b for b in reach if b.element is None or t.holds_pointers(b.element)]
         results = [Pointer(buffer, None) for buffer in reach]
-        if any(buffer.foreign or buffer.escaped is not None for buffer in holders):
+        if any(b.foreign or b.scrambled or b.escaped is not None for b in holders):
             results.append(machine.store.foreign(None))
         if not only_accesses and not machine.on_device:
             where = frozenset(target for result in results for target in result.base.targets)
@@ -218,23 +218,25 @@ class Calls:
             effect = signature.effect_on(index)
             target = t.pointee(e.without_casts(call.arguments[index]).type)
             self._apply(effect.action, pointer, length(effect), target, call, name)
-            if effect.action in ("copy", "write") and (
-                target is None or target.size == 1 or t.holds_pointers(target)
-            ):
-                for _, source in pointers:
-                    inner = [entry for buffer in source.base.targets for entry in buffer.stored]
-                    unseen = (
-                        any(buffer.foreign for buffer in source.base.targets)
-                        and source is not pointer
-                        and target is not None
-                        and t.holds_pointers(target)
-                    )
-                    self._machine.store.keep(
-                        pointer.base, inner + [self._machine.store.foreign(None)] * unseen
-                    )
+            plain = target is not None and not t.holds_pointers(target)
+            untyped = effect.action == "copy" and target is not None and target.size == 1
+            if effect.action in ("copy", "write") and (untyped or not plain):
+                others = [other for _, other in pointers if other is not pointer]
+                self._pass_pointers(pointer.base, others, copied=effect.action == "copy")
         if signature.effect_on(0).action == "swap" and len(pointers) == 2:
             self._swap(call, pointers[0][1], pointers[1][1])
         return self._result(call, name, signature, arguments, length(signature.result))
+
+    def _pass_pointers(self, holder: Base, sources: list[Pointer], copied: bool) -> None:
+        """`memcpy` hands on the pointers in its source; `strtol` stores one into its argument."""
+        store = self._machine.store
+        for source in sources:
+            buffers = source.base.targets
+            store.keep(
+                holder, [p for b in buffers for p in b.stored] if copied else [source.moved(None)]
+            )
+            if copied and any(buffer.foreign or buffer.scrambled for buffer in buffers):
+                store.scramble(holder)
 
     def _apply(
         self,
@@ -300,7 +302,7 @@ class Calls:
                 machine.store.keep(fresh.base, [p for b in old.base.targets for p in b.stored])
             return fresh
         if action == "never":
-            if name == "exit" and machine.program.registers_exit_handler:
+            if name in ("exit", "quick_exit") and machine.program.registers_exit_handler:
                 self._unseen(call, [], "an exit handler", None)
             machine.leap(None)
         elif action == "barrier":

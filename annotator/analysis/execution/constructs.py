@@ -47,6 +47,8 @@ class Constructs:
             reach = e.Reach(f"`#pragma {directive.name}`", variables, unbounded=True)
             self._calls.opaque(e.Opaque(t.VOID, reach, span=directive.span))
             body()
+        elif directive.clauses_named("filter"):  # there may be no such thread
+            self._evaluator.branch(None, [body, lambda: None])
         elif machine.on_device or directive.role in (Role.CONSTRUCT, Role.STANDALONE):
             self._with_private_copies(directive, body)
         elif directive.role is Role.THREADS:

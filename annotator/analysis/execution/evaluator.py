@@ -9,7 +9,7 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS
 from ...ir.polynomial import ONE, ZERO, Poly
-from ...ir.walk import has_effects
+from ...ir.walk import has_effects, walk
 from ..memory import NULL, NULL_BUFFER, Buffer, Origin, Pointer
 from ..prover import TRUTH_OPERATORS, implied_by, nonnegative
 from ..sections import Section
@@ -83,6 +83,8 @@ class Evaluator:
         return value
 
     def size_of(self, type_: t.Type) -> Poly | None:
+        if isinstance(type_, t.RecordType) and type_.size and _depends_on_macro(type_):
+            return self._symbols.record_size(type_.record.key, type_.size)
         if not isinstance(type_, t.ArrayType):
             return None if type_.size is None else Poly.of(type_.size)
         element, length = self.size_of(type_.element), self.length_of(type_)
@@ -402,6 +404,14 @@ class Evaluator:
             elif t.is_scalar(slot.type) and slot.bits is None and not t.is_floating(slot.type):
                 parts.append((slot.offset, Cell(value, slot.type, slot.name)))
         return Aggregate(tuple(parts), tuple(loose))
+
+
+def _depends_on_macro(type_: t.Type) -> bool:
+    if isinstance(type_, t.ArrayType):
+        nodes = walk(type_.length) if type_.length else ()
+        return any(isinstance(n, e.Constant) for n in nodes) or _depends_on_macro(type_.element)
+    members = type_.record.fields if isinstance(type_, t.RecordType) else ()
+    return any(_depends_on_macro(member.type) for member in members)
 
 
 _LONGEST_TRACKED_LIST = 16

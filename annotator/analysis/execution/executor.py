@@ -81,6 +81,7 @@ class Execution:
             return None
         pointer = self.machine.store.foreign(parameter.type, span=parameter.span)
         assert isinstance(pointer.base, Buffer)
+        pointer.base.read_only = t.innermost(parameter.type.target).const
         pointer.base.restrict = parameter.type.restrict
         return pointer
 

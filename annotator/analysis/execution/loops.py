@@ -41,26 +41,30 @@ class Loops:
 
     def run(self, loop: Loop, body: Callable[[], None]) -> None:
         machine = self._machine
-        entry, outermost, jumps = machine.state, machine.outermost_loop, machine.pending_jumps()
+        entry, outermost, jumps = (
+            machine.state,
+            machine.store.outermost_loop,
+            machine.pending_jumps(),
+        )
         changes = self._changes(loop)
         holds = entry.holds
         condition = self._entry_condition(loop)
         for _ in range(_MOST_PASSES):
             machine.restore_jumps(jumps)
             time, growth = machine.symbols.tick(), machine.store.growth
-            machine.outermost_loop = outermost or time
+            machine.store.outermost_loop = outermost or time
             head = self._head(entry, changes, holds, time)
             machine.state, machine.reachable = head.fork(), True
             repeat, leaving = self._one_pass(loop, body, entry, time, condition)
             back = machine.outcome()
             settled = back is None or self._settle(head, back, changes, time)
-            if back is not None and holds.join(back.holds) != holds:
+            if back is not None and not _allows_for(holds, back.holds):
                 holds, settled = holds.join(back.holds), False
             if settled and growth == machine.store.growth:
                 break
         else:
             raise RuntimeError(f"the loop at line {loop.span.line} does not settle")
-        machine.outermost_loop, machine.reachable = outermost, True
+        machine.store.outermost_loop, machine.reachable = outermost, True
         machine.emit(repeat)
         machine.resume([leaving])
 
@@ -83,7 +87,7 @@ class Loops:
     def _lasts(self, owner: object) -> bool:
         if not isinstance(owner, Base) or (isinstance(owner, Buffer) and not owner.foreign):
             return True
-        return owner.born < (self._machine.outermost_loop or 0)
+        return owner.born < (self._machine.store.outermost_loop or 0)
 
     def _entry_condition(self, loop: Loop) -> Poly | None:
         machine = self._machine
@@ -225,6 +229,16 @@ class Loops:
             new = frozenset(buffer for buffer in new if not buffer.foreign)
         changes.targets[key] = known | new
         return not new
+
+
+def _allows_for(head: Holds, back: Holds) -> bool:
+    """Each pass makes its own foreign buffers, and one of no known type may be any of them."""
+    joined = head.join(back)
+    new = joined.possible - head.possible
+    for buffer in new:
+        buffer.element = None if buffer.foreign else buffer.element
+    anything = any(b.foreign and b.element is None and not b.restrict for b in head.possible)
+    return joined.certain == head.certain and all(anything and b.foreign for b in new)
 
 
 def _same(a: Poly | Pointer | None, b: Poly | Pointer | None) -> bool:

@@ -45,7 +45,6 @@ class Machine:
         self.on_device = False
         self.threads: Span | None = None
         """The host construct that runs the current statement in threads or as a task."""
-        self.outermost_loop: int | None = None
         self.lengths: dict[tuple[Frame, Expr], Poly] = {}
         """Array lengths, as they were when their declarations ran."""
         self.globals: dict[str, Buffer] = {}
@@ -116,13 +115,14 @@ class Machine:
     def new_variable(self, variable: Variable) -> Buffer:
         buffer = Buffer(0 if variable.key else self.symbols.tick(), Origin.VARIABLE, variable.span)
         buffer.variable, buffer.element, buffer.blank = variable, variable.type, True
+        buffer.read_only = t.innermost(variable.type).const
         return buffer
 
     def _as_global(self, buffer: Buffer, variable: Variable) -> Buffer:
         program = self.program
         unit = program.unit_of[self.frame.function]
         defined = any(entry.variable.key == variable.key for entry in unit.definitions)
-        buffer.blank = defined and variable.key not in program.initialized
+        buffer.blank = defined and variable.key not in program.initialized and not program.has_hooks
         exposed = not program.exposed_statics.isdisjoint((variable.key, variable.name))
         if variable.storage is Storage.EXTERNAL or exposed or not self.whole_program:
             buffer.escaped = 0
@@ -133,7 +133,7 @@ class Machine:
     def bring_to_life(self, buffer: Buffer, size: Poly | None) -> Pointer:
         """Each pass over a loop uses the same `Buffer` for what one site allocates."""
         buffer.born, buffer.size, buffer.released = self.symbols.tick(), size, None
-        buffer.repeats_since = self.outermost_loop
+        buffer.repeats_since = self.store.outermost_loop
         self.state.forget({buffer})
         holds = self.state.holds
         self.state.holds = holds._replace(possible=holds.possible - {buffer})

@@ -11,7 +11,16 @@ from collections.abc import Iterable, Sequence
 
 from ...ir.polynomial import Poly
 from ...ir.source import NOWHERE, Span
-from ...ir.types import ArrayType, PointerType, Type, is_floating, is_integer, is_scalar, pointee
+from ...ir.types import (
+    ArrayType,
+    PointerType,
+    Type,
+    holds_pointers,
+    is_floating,
+    is_integer,
+    is_scalar,
+    pointee,
+)
 from ..memory import NULL, NULL_BUFFER, Base, Buffer, Merge, Origin, Pointer, reachable, resolve
 from .state import ANYTHING, ELEMENT, OVERLAID, VARIABLE, Cell, Epoch, State
 from .symbols import Symbols
@@ -41,6 +50,14 @@ def _classes_read(tag: str, type_: Type) -> list[Epoch]:
     return [(), (kind, ANYTHING), *([] if tag == VARIABLE else [(kind, tag)])]
 
 
+def _may_be_pointer_bytes(type_: Type, tag: str) -> bool:
+    return is_integer(type_) and type_.size in (1, 8) and tag in (ELEMENT, ANYTHING, OVERLAID)
+
+
+def _has_pointers(base: Base) -> bool:
+    return any(b.stored or (b.variable and holds_pointers(b.variable.type)) for b in base.targets)
+
+
 def _is_worth_tracking(base: Base, cell: Cell) -> bool:
     """Pointers, variables and integer members are; the numbers in arrays are not."""
     if isinstance(cell.type, PointerType) or cell.tag == VARIABLE:
@@ -55,6 +72,7 @@ class Store:
         self.symbols = symbols
         self._whole_program = whole_program
         self._unknown_pointers: dict[object, Pointer] = {}
+        self.outermost_loop: int | None = None
         self.growth = 0
         """Counts what is learnt about buffers regardless of the path, so that loops can settle."""
 
@@ -77,6 +95,9 @@ class Store:
                     self.escape([pointer.base])
                 for target, offset, _ in resolve(pointer.base, 0):
                     assert isinstance(target, Buffer)
+                    if target.foreign and target.born >= (self.outermost_loop or target.born + 1):
+                        self.scramble(buffer)  # each pass over the loop would add another
+                        continue
                     settled = target.repeats_since is None and offset is not None
                     entry = Pointer(target, offset).moved(pointer.offset if settled else None)
                     if entry.offset is not None and entry.offset.constant is None:
@@ -85,7 +106,15 @@ class Store:
                         again = any(known.base is target for known in buffer.stored)
                         buffer.stored[Pointer(target, None) if again else entry] = None
                         simple = buffer.variable and isinstance(buffer.variable.type, PointerType)
-                        self.growth += not (target.foreign or simple)
+                        self.growth += not (target.foreign or buffer.foreign or simple)
+
+    def scramble(self, base: Base) -> None:
+        for buffer in base.targets - {NULL_BUFFER}:
+            simple = buffer.variable and is_scalar(buffer.variable.type) and not buffer.addressed
+            self.growth += bool(buffer.stored) and not (
+                buffer.scrambled or buffer.foreign or simple
+            )
+            buffer.scrambled = True
 
     def version(self, state: State, base: Base, tag: str, type_: Type) -> int:
         """When the cell's class was last disturbed."""
@@ -111,6 +140,8 @@ class Store:
 
     def load(self, state: State, place: Pointer, type_: Type, tag: str) -> Poly | Pointer | None:
         is_pointer = isinstance(type_, PointerType)
+        if _may_be_pointer_bytes(type_, tag):
+            self.escape(p.base for buffer in place.base.targets for p in list(buffer.stored))
         if not (is_pointer or is_integer(type_) or tag == VARIABLE):
             return None
         base, offset = place.base, None if place.offset is None else place.offset.constant
@@ -134,7 +165,8 @@ class Store:
             return self.symbols.once(key, type_, born) if key else self.symbols.fresh(type_)
         if key is None or key not in self._unknown_pointers:
             if any(self._holds_unseen_pointers(state, buffer) for buffer in base.targets):
-                pointer = self.foreign(type_, born)
+                escapes = (buffer.escaped or 0 for buffer in reachable([base]))
+                pointer = self.foreign(type_, max(born, *escapes, 0))
             else:
                 holders = sorted(base.targets, key=lambda buffer: buffer.born)
                 pointer = Pointer(Merge(born, [entry for b in holders for entry in b.stored]))
@@ -144,6 +176,9 @@ class Store:
     def _holds_unseen_pointers(self, state: State, buffer: Buffer) -> bool:
         if buffer.foreign or (buffer.born == 0 and not (self._whole_program and buffer.blank)):
             return buffer is not NULL_BUFFER
+        if buffer.scrambled:
+            self.escape(pointer.base for pointer in buffer.stored)
+            return True
         return buffer.escaped is not None and (
             UNSEEN in state.epochs or any(key[0] == _VIA_FOREIGN for key in state.epochs)
         )
@@ -152,7 +187,10 @@ class Store:
         base, offset = place.base, None if place.offset is None else place.offset.constant
         if isinstance(cell.value, Pointer):
             self.keep(base, [cell.value])
-        if cell.tag == OVERLAID:
+        raw = _may_be_pointer_bytes(cell.type, cell.tag)
+        if raw:
+            self.scramble(base)
+        if cell.tag == OVERLAID or (raw and _has_pointers(base)):
             self.disturb(state, base)
             return
         if offset is None and cell.tag == ANYTHING:

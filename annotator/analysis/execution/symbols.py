@@ -50,6 +50,13 @@ class Symbols:
             self._interned[key] = Poly.of(symbol)
         return self._interned[key]
 
+    def record_size(self, key: str, today: int) -> Poly:
+        """Other flags give the struct another size, so its members never add up to it."""
+        size = self.once(("size", key), None, 0)
+        for symbol in size.symbols:
+            symbol.facts, symbol.typical = (size - today,), float(today)
+        return size
+
     def floating(self, literal: Literal) -> Poly:
         value = self.once(literal.text, None, 0)
         for symbol in value.symbols:

@@ -53,7 +53,8 @@ class Agreements:
         if function in self.frozen or not is_anchor(visit, self.program):
             return False
         on_device = function.name in self.program.unit_of[function].device_resident
-        return not on_device and (function not in self.sealed or self.owns(visit.frame))
+        unsure = function in self.sealed or self.program.is_address_taken(function)
+        return not on_device and (not unsure or self.owns(visit.frame))
 
 
 class Planning:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from ...ir.directives import Item, Role
 from ...ir.expressions import Expr
-from ...ir.polynomial import Poly
 from ..footprint import Touch
 from ..memory import Base, allocation
 from ..naming import Namer, conjunction
-from ..prover import Facts, nonnegative
+from ..prover import Facts, nonnegative, reduced
 from ..sections import Section, enclosing
 from ..trace import Visit
 from .context import Planning
@@ -137,7 +136,7 @@ class Copies:
         if touch.section is None:
             return None
         item = self._extents.spell(namer, touch.base, touch.section, touch.via, touch.element)
-        tests = [namer.at_least_zero(_in_elements(fact)) for fact in piece.conditions]
+        tests = [namer.at_least_zero(reduced(fact)) for fact in piece.conditions]
         if item is None or not all(tests):
             return None
         return item, conjunction(test for test in tests if test)
@@ -149,11 +148,3 @@ class Copies:
             raise Blocked(cause, piece.touch.span, self._visit.time)
         touch = piece.touch._replace(facts=piece.conditions)
         return Step(self._visit, side, role, to_device, spelled[0], touch, spelled[1])
-
-
-def _in_elements(fact: Poly) -> Poly:
-    for factor in (16, 8, 4, 2):
-        quotient, remainder = fact.divide(Poly.of(factor))
-        if not remainder.terms:
-            return quotient
-    return fact

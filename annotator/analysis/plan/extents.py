@@ -6,16 +6,17 @@ from collections.abc import Sequence
 
 from ...ir.directives import Item
 from ...ir.expressions import Expr
-from ...ir.polynomial import ZERO
+from ...ir.polynomial import ZERO, Poly
 from ...ir.printer import to_c
 from ...ir.types import holds_pointers
-from ..footprint import Touch, across
+from ..footprint import Touch, across, footprint
 from ..memory import Base, Buffer, allocation, may_alias, may_overlap
 from ..naming import Namer, is_indirect
+from ..prover import nonnegative, reduced
 from ..sections import Section, enclosing
 from ..trace import Repeat, Visit, own_events
 from .context import Planning
-from .model import Blocked, Use
+from .model import Blocked, Side, Use
 from .survey import Survey
 
 _MOST_TESTS = 66
@@ -48,7 +49,38 @@ class Extents:
         self.of = self._enclose(survey.uses, self.uses)
         self.rivals = self._enclose(survey.rivals, {}, lenient=True)
         """The other pointers that kernels map here, which must be shown to lie elsewhere."""
+        self.rivals |= self._host_rivals(survey)
         self.tests = self._pairs_to_test(survey)
+
+    def _host_rivals(self, survey: Survey) -> dict[Base, Section]:
+        """Arrays that only the host uses here. Testing them is cheaper than assuming the worst."""
+        bases = {base for visit in survey.visits for base in visit.digest.touched}
+        suspects = {
+            b
+            for b in bases - self.of.keys() - self.rivals.keys()
+            if b.born < self.start and any(may_alias(b, own) for own in self.of)
+        }
+        if not suspects:
+            return {}
+        found, rivals = footprint(survey.visits), {}
+        namers = [
+            self._planning.namer(survey.visits[0], Side.BEFORE),
+            self._planning.namer(survey.visits[-1], Side.AFTER),
+        ]
+        for base in sorted(suspects, key=lambda suspect: suspect.born):
+            touches = [
+                t.settled(self.start) for t in (*found.reads, *found.writes) if t.base is base
+            ]
+            known = [touch.element.hull for touch in touches if touch.element is not None]
+            whole = enclosing(known, self._facts) if known and len(known) == len(touches) else None
+            items = [namer.item(base, whole) for namer in namers] if whole else [None]
+            if (
+                whole
+                and all(item and not is_indirect(item.base) for item in items)
+                and not self._planning.is_own(base)
+            ):
+                rivals[base] = whole
+        return rivals
 
     def _enclose(
         self, uses: Sequence[Use], by_base: dict[Base, list[Use]], lenient: bool = False
@@ -155,8 +187,11 @@ class Extents:
             found.append(self.of[touch.base].shifted(-touch.section.start))
         return found[0] if found and all(map(found[0].same, found)) else None
 
-    def own_parts(self, touch: Touch) -> list[Touch]:
-        """A touch through another pointer becomes one of every mapped buffer that it may hit."""
+    def own_parts(self, touch: Touch, assumptions: list[Poly] | None = None) -> list[Touch]:
+        """A touch through another pointer becomes one of every mapped buffer that it may hit.
+
+        It hits none if it lies in a tested section. What that takes may go to `assumptions`.
+        """
         leaves = touch.seen_from(self.start)
         if all(leaf.base in self.of for leaf in leaves):
             return [touch]
@@ -166,11 +201,27 @@ class Extents:
             whole = Touch(leaf.base, allocation(leaf.base, self.start))
             if leaf.base in self.of:
                 parts.append(leaf.uncertain)
-            elif not extent.covers(leaf) and not extent.covers(whole):
+            elif extent.covers(leaf) or extent.covers(whole):
+                continue
+            elif assumptions is not None and (needed := self._to_lie_in(leaf, extent.section)):
+                assumptions += needed
+            else:
                 parts += [
                     Touch(base, span=touch.span) for base in self.of if may_alias(base, leaf.base)
                 ]
         return parts
+
+    def _to_lie_in(self, touch: Touch, extent: Section | None) -> list[Poly]:
+        """Conditions such as `n > 1` for `a[1]`, which hold for all but the smallest sizes."""
+        if touch.section is None or extent is None or touch.section.born >= self.start:
+            return []
+        section = touch.section.as_of(self.start)
+        margins = (section.start - extent.start, extent.end - section.end)
+        if any(margin.typical() < 0 for margin in margins):
+            return []
+        operation = self._planning.execution.machine.symbols.operation
+        open_ = (reduced(margin) for margin in margins if not nonnegative(margin, self._facts))
+        return [operation(">=", margin, ZERO) for margin in open_]
 
     def meet(self, a: Touch, b: Touch) -> bool:
         """Like `Touch.may_meet`, but knowing that the mapped buffers are apart."""

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from ...ir.printer import to_c
 from ...ir.statements import Function
-from ...ir.walk import directives
 from ..execution.executor import Execution
 from ..memory import NULL_BUFFER, Buffer, Origin, may_overlap
 from ..naming import Namer
@@ -84,17 +83,7 @@ class Analysis:
 
     def _frozen(self) -> frozenset[Function]:
         """Generated directives that were not taken out first have to stay as they are."""
-        units = (
-            unit
-            for unit in self.program.units
-            if unit.shared_memory
-            or any(
-                d.generated
-                for f in unit.functions
-                if self.program.is_editable(f)
-                for d in directives(f.body)
-            )
-        )
+        units = (unit for unit in self.program.units if unit.shared_memory or unit.generated)
         return frozenset(function for unit in units for function in unit.functions)
 
     def _plan_trace(self, execution: Execution, agreements: Agreements, plan: DataPlan) -> None:

@@ -65,7 +65,7 @@ class _Plan:
         conditions = [
             c for c in self._survey.conditions if not is_true(c, facts) or c.literal is None
         ]
-        guards = _distinct([*conditions, *validity.required_guards()])
+        guards = _distinct([*conditions, *validity.required_guards(), *self._sites.assumptions])
         more = _distinct([*guards, *validity.first_launch_guards()])
         plain = self._under(guards)
         if len(more) == len(guards) or all(not r.direction.copies_in for r in plain.residents):
@@ -107,6 +107,12 @@ class _Plan:
         final_steps = [step for ending in endings.values() for step in ending.steps]
         for step in (*steps, *final_steps):
             clauses.make_portable(step)
+        fetched = [
+            step.touch.base for step in (*steps, *final_steps) if step.needed and not step.to_device
+        ]
+        if any(buffer.read_only for base in (*fetched, *returned) for buffer in base.targets):
+            cause = "it shares its name with a constant array, which nothing may be copied into"
+            raise Blocked(cause, self._first.statement.span, survey.start)
         entering = {base: Direction.of(base in sent, False) for base in extents.of}
         ends = [
             clauses.boundary(

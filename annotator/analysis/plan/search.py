@@ -134,4 +134,9 @@ def _host_traffic(residency: Residency) -> Blocked | None:
     if step.role is not Role.UPDATE:
         return residency.suspended_for
     cause = f"the host {'writes' if step.to_device else 'reads'} it in between"
+    if step.touch.via is None and any(buffer.foreign for buffer in step.touch.base.targets):
+        cause += ", or an array that may overlap it"
+        return Blocked(
+            cause, step.touch.span, step.visit.time, "add `restrict` or a `noalias` hint"
+        )
     return Blocked(cause, step.touch.span, step.visit.time)

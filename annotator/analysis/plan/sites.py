@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from ...ir import statements as s
 from ...ir.directives import Role
+from ...ir.polynomial import Poly
 from ..footprint import Touch, footprint
 from ..memory import Buffer, Origin
 from ..trace import Access, Event, Landing, Repeat, Transfer, Unknown, Visit, events, own_events
@@ -28,6 +29,8 @@ class Sites:
         self._survey = survey
         self._extents = extents
         self.suspended_for: Blocked | None = None
+        self.assumptions: list[Poly] = []
+        """Conditions that the region must test for these steps to be enough."""
 
     def steps(self) -> list[Step]:
         return [step for visit in self._survey.visits for step in self._steps(visit)]
@@ -80,7 +83,11 @@ class Sites:
         def own(touches: list[Touch]) -> list[Touch]:
             older = (found for touch in touches for found in touch.seen_from(time))
             concerned = (t.settled(time) for t in older if self._planning.lifetime.concerns(t.base))
-            return [part for touch in concerned for part in self._extents.own_parts(touch)]
+            return [
+                part
+                for touch in concerned
+                for part in self._extents.own_parts(touch, self.assumptions)
+            ]
 
         found = footprint(items)
         return own(found.reads), own(found.writes)
