@@ -141,6 +141,9 @@ class _UnitLowering:
             (*kernels, *self._statements.unseen_kernels),
             generated=tuple(span for span in lines if span.text.rstrip().endswith(MARKER)),
             has_hooks=self._has_hooks,
+            has_mappers=any(
+                b"declare mapper" in b" ".join(view.source.data.split()) for view in context.views
+            ),
             shared_memory=any(
                 "requires" in line and "unified_shared_memory" in line for line in words
             ),

@@ -160,6 +160,7 @@ class Unit:
     """The directives in `source` that carry the marker, inactive ones included."""
     has_hooks: bool
     """It has a function that runs before or after `main`."""
+    has_mappers: bool
     shared_memory: bool
     catches: bool
     """It or its unseen callers may have a `try` or `setjmp`, so calls may end in a jump."""

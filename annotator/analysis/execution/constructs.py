@@ -11,7 +11,7 @@ from ...ir.directives import Direction, Directive, Item, Role
 from ...ir.polynomial import ZERO, Poly
 from ...ir.statements import Directed, Stmt
 from ...ir.walk import free_variables
-from ..memory import Base, Origin, Pointer
+from ..memory import Base, Origin, Pointer, reachable
 from ..sections import Section
 from ..trace import Access, Launch, Mapped, Presence, Transfer, events
 from .calls import Calls
@@ -47,8 +47,6 @@ class Constructs:
             reach = e.Reach(f"`#pragma {directive.name}`", variables, unbounded=True)
             self._calls.opaque(e.Opaque(t.VOID, reach, span=directive.span))
             body()
-        elif directive.clauses_named("filter"):  # there may be no such thread
-            self._evaluator.branch(None, [body, lambda: None])
         elif machine.on_device or directive.role in (Role.CONSTRUCT, Role.STANDALONE):
             self._with_private_copies(directive, body)
         elif directive.role is Role.THREADS:
@@ -127,6 +125,11 @@ class Constructs:
                 machine.pin(
                     base, f"is used by a directive that {directive.obstacle}", directive.span
                 )
+        if machine.program.unit_of[machine.frame.function].has_mappers:
+            for entry in maps:
+                element = t.innermost(t.pointee(entry.item.base.type) or entry.item.base.type)
+                for buffer in reachable([entry.base]) if isinstance(element, t.RecordType) else ():
+                    machine.pin(buffer, "may be mapped by a `declare mapper`", directive.span)
         return obstacle
 
     def _condition(self, directive: Directive) -> Poly | None:
@@ -221,7 +224,10 @@ class Constructs:
                 machine.access(
                     pointer, section and section.width, directive.span, write=write, certain=False
                 )
-        body()
+        if _may_lose_writes(directive):
+            self._evaluator.branch(None, [body, lambda: None], evenly=False)
+        else:
+            body()
         for item, (base, _) in zip(directive.results, results, strict=True):
             if not item.bounds and isinstance(item.base, e.Ref) and t.is_scalar(item.base.type):
                 machine.put(Place(Pointer(base), item.base.type, VARIABLE), None)
@@ -258,3 +264,10 @@ class Constructs:
                 del bindings[variable]
             else:
                 bindings[variable] = buffer
+
+
+def _may_lose_writes(directive: Directive) -> bool:
+    """Its body may work on private copies that no clause lists, or on no thread at all."""
+    defaults = (word for clause in directive.clauses_named("default") for word in clause.words)
+    task = any(word.startswith("task") for word in directive.name.split())
+    return task or bool(directive.clauses_named("filter")) or any("private" in w for w in defaults)

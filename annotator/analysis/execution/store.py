@@ -213,15 +213,16 @@ class Store:
         classes = _classes_written(tag, type_)
         epochs: list[Epoch] = []
         for buffer in base.targets:
+            if buffer.foreign and not buffer.restrict:
+                epochs += [(_VIA_FOREIGN, *kind) for kind in classes]
+                continue
             direct = exactly and base is buffer
             if buffer.variable is not None and is_scalar(buffer.variable.type):
                 seen = buffer.addressed or not direct
                 epochs += [(buffer, _DIRECT if direct else _INDIRECT)] * seen
             elif type_ is None or not is_floating(type_):
                 epochs += [(buffer, _DIRECT if direct else _INDIRECT, *kind) for kind in classes]
-            if buffer.foreign and not buffer.restrict:
-                epochs += [(_VIA_FOREIGN, *kind) for kind in classes]
-            elif buffer.escaped is not None:
+            if buffer.escaped is not None:
                 epochs += [(_INTO_EXPOSED, *kind) for kind in classes]
         if epochs:
             state.advance(epochs, self.symbols.tick())
