@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..ir import expressions as e
 from ..ir import types as t
-from ..ir.source import NOWHERE, Span
+from ..ir.source import Span
 from ..ir.walk import has_effects
 from . import libclang as lc
 from .kinds import EXPRESSIONS, REFERENCES, Kind
@@ -16,6 +17,8 @@ from .lower_types import VECTOR_DATA, VECTOR_SIZE
 if TYPE_CHECKING:
     from .lower_expressions import ExpressionLowering
 
+_OVER_A_RANGE = ("std::accumulate", "std::fill", "std::fill_n", "std::iota")
+_VECTOR_ENDS = tuple(f"std::vector::{name}" for name in ("begin", "end", "cbegin", "cend"))
 _MEMBER_FUNCTIONS = (Kind.METHOD, Kind.CONVERSION, Kind.DESTRUCTOR)
 
 
@@ -76,6 +79,8 @@ class CallLowering:
                 argument = e.Unary(target, "&", argument, span=argument.span)
             arguments.append(argument)
         callee = self._expressions.context.function(declaration, t.Type())
+        if callee.name in _OVER_A_RANGE:
+            arguments = list(map(_as_pointer, arguments))
         if callee.name in ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"):
             self._expressions.context.catches = True
         result = clang.getResultType(signature)
@@ -159,17 +164,41 @@ class CallLowering:
         self, owner: e.Expr, name: str, given: list[Cursor], span: Span
     ) -> e.Expr | None:
         """A `std::vector` is a pointer and a length, so its accessors are plain member reads."""
-        record = owner.type.record if isinstance(owner.type, t.RecordType) else None
-        data, size = (record and record.find(field) for field in (VECTOR_DATA, VECTOR_SIZE))
-        if not data or not size or (element := t.pointee(data.type)) is None:
+        found = elements_of(owner)
+        if found is None or (element := t.pointee(found[0].type)) is None:
             return None
         if name in ("data", "size"):
-            field = data if name == "data" else size
-            return e.Member(field.type, owner, field, False, span=span)
+            return replace(found[name == "size"], span=span)
         if name in ("operator[]", "at") and given:
-            storage = e.Member(data.type, owner, data, False, span=NOWHERE)
-            return e.Index(element, storage, self._expressions.lower(given[0]), span=span)
+            return e.Index(element, found[0], self._expressions.lower(given[0]), span=span)
         return None
+
+
+def elements_of(container: e.Expr) -> tuple[e.Expr, e.Expr] | None:
+    """The storage and the length of an array or a `std::vector`."""
+    type_ = container.type
+    if isinstance(type_, t.ArrayType):
+        return (container, type_.length) if type_.length else None
+    fields = type_.record.fields if isinstance(type_, t.RecordType) else []
+    if [field.name for field in fields] != [VECTOR_DATA, VECTOR_SIZE]:
+        return None
+    data, size = (e.Member(field.type, container, field, False) for field in fields)
+    return data, size
+
+
+def _as_pointer(argument: e.Expr) -> e.Expr:
+    """A vector's `begin()` or `end()`, as the pointer that it stands for."""
+    is_end = (
+        isinstance(argument, e.Call)
+        and isinstance(argument.callee, e.FunctionRef)
+        and argument.callee.name in _VECTOR_ENDS
+    )
+    receiver = argument.arguments[0] if isinstance(argument, e.Call) and is_end else None
+    owner = receiver.operand if isinstance(receiver, e.Unary) else None
+    if isinstance(owner, e.Cast) and owner.implicit:
+        owner = owner.operand
+    found = elements_of(owner) if owner else None
+    return found[0] if found else argument
 
 
 def _is_default(argument: Cursor) -> bool:

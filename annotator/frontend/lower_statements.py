@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 
 from ..ir import expressions as e
@@ -10,7 +11,7 @@ from ..ir import statements as s
 from ..ir import types as t
 from ..ir.directives import MOVES_DATA, STANDS_ALONE, Directive, Role
 from ..ir.source import NOWHERE, Span
-from ..ir.walk import scope_after
+from ..ir.walk import has_effects, scope_after
 from . import libclang as lc
 from . import pragmas
 from .context import Context
@@ -20,7 +21,7 @@ from .hints import parse_hint
 from .kinds import EXPRESSIONS, STATEMENTS, Kind
 from .lexer import Token, closing, split
 from .libclang import Cursor
-from .lower_calls import address_of
+from .lower_calls import address_of, elements_of
 from .lower_expressions import ExpressionLowering
 from .macro_table import Position
 from .pragmas import Pragma
@@ -210,6 +211,8 @@ class StatementLowering:
                 start = self.entry(Entry([], first, self.span(first)), False) if first else None
                 test, step = (lower(part) if part else None for part in header[1:])
                 return s.Loop("for", start, test, step, nested(len(parts) - 1))
+            case Kind.RANGE_FOR if len(parts) == 3 and parts[0].kind == Kind.VARIABLE:
+                return self._range_for(parts[0], lower(parts[1]), lambda: nested(2))
             case Kind.SWITCH if plain_head and len(parts) == 2:
                 return s.Switch(lower(parts[0]), nested(1))
             case Kind.LABEL | Kind.CASE | Kind.DEFAULT:
@@ -220,6 +223,28 @@ class StatementLowering:
             case _ if kind in _JUMPS:
                 return s.Jump(_JUMPS[kind], value=lower(parts[0]) if parts else None)
         return None
+
+    def _range_for(
+        self, name: Cursor, container: e.Expr, body: Callable[[], s.Stmt]
+    ) -> s.Stmt | None:
+        """Over an array or a vector of numbers, as a loop with a counter that has no name."""
+        found, variable = elements_of(container), self.expressions.variable(name)
+        element = t.pointee(found[0].type) if found else None
+        if not found or not isinstance(element, t.ScalarType) or has_effects(container):
+            return None
+        counter = e.Variable("", t.SIZE, e.Storage.AUTOMATIC, NOWHERE)
+        index = e.Ref(t.SIZE, counter)
+        value: e.Expr = e.Index(element, found[0], index, span=variable.span)
+        value = address_of(value) if variable.reference else e.Cast(variable.type, value, True)
+        scope = self.expressions.scope = self.expressions.scope.declare(variable)
+        inner = s.Declare((s.Declarator(variable, value),), scope=scope), body()
+        return s.Loop(
+            "for",
+            s.Declare((s.Declarator(counter, e.Literal(t.SIZE, 0, "0")),), scope=scope),
+            e.Binary(t.INT, "<", index, found[1]),
+            e.Unary(t.SIZE, "++", index),
+            s.Block(inner, scope=scope),
+        )
 
     def _has_initializer(self, span: Span, parts: list[Cursor]) -> bool:
         """C++'s `if (init; test)`."""
@@ -270,7 +295,7 @@ class StatementLowering:
     def _needs_cleanup(self, cursor: Cursor, variable: e.Variable) -> bool:
         inner = t.innermost(variable.type)
         if isinstance(inner, t.RecordType) and not inner.record.plain:
-            return not inner.record.key.startswith("std::")
+            return not inner.record.key.startswith(("std::", "__gnu_cxx::"))
         return "cleanup" in self.context.attributes(cursor)
 
     def _cleanup(self, variables: list[e.Variable], span: Span) -> s.Stmt:

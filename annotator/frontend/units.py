@@ -95,6 +95,11 @@ def _advice(message: str, path: Path) -> str | None:
     return None
 
 
+def _declares_mapper(view: FileView) -> bool:
+    openings = ([token.text for token in line.tokens[:3]] for line in view.lines)
+    return ["omp", "declare", "mapper"] in openings
+
+
 def _body(cursor: Cursor) -> Cursor | None:
     if cursor.kind != Kind.FUNCTION or not clang.isCursorDefinition(cursor):
         return None
@@ -141,9 +146,7 @@ class _UnitLowering:
             (*kernels, *self._statements.unseen_kernels),
             generated=tuple(span for span in lines if span.text.rstrip().endswith(MARKER)),
             has_hooks=self._has_hooks,
-            has_mappers=any(
-                b"declare mapper" in b" ".join(view.source.data.split()) for view in context.views
-            ),
+            has_mappers=any(map(_declares_mapper, context.views)),
             shared_memory=any(
                 "requires" in line and "unified_shared_memory" in line for line in words
             ),

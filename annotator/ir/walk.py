@@ -28,6 +28,7 @@ from .statements import (
     Stmt,
     Variants,
 )
+from .types import ArrayType, RecordType, Type
 
 _SLOTS: dict[type[Node], tuple[str, ...]] = {}
 
@@ -119,3 +120,12 @@ def scope_after(statement: Stmt, scope: Scope | None = None) -> Scope:
 def names_left_by(statement: Stmt) -> list[Scope]:
     """The declarations that outlive the statement, in source order."""
     return list(scope_after(statement, Scope("", None, None)).entries())[-2::-1]
+
+
+def depends_on_macro(type_: Type) -> bool:
+    """Whether other compiler flags could give the type another size."""
+    if isinstance(type_, ArrayType):
+        nodes = walk(type_.length) if type_.length else ()
+        return any(isinstance(n, Constant) for n in nodes) or depends_on_macro(type_.element)
+    members = type_.record.fields if isinstance(type_, RecordType) else ()
+    return any(depends_on_macro(member.type) for member in members)

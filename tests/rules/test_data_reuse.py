@@ -1,7 +1,7 @@
 """Situations that take several files or variations; single programs are in `tests/cases`."""
 
 import pytest
-from harness import compare
+from harness import compare, rewrite_twice
 from snippets import ARRAY, expand, program
 
 GROW = "\n@map(tofrom: a[0:n])\nEACH a[i] = a[i] / 2 + i;\n"
@@ -88,3 +88,14 @@ def test_an_ignore_hint_is_honoured(hinted, tmp_path):
     result = compare(tmp_path, {"main.c": program(hinted)})
     assert not result.outcome.changed
     assert not result.outcome.findings
+
+
+def test_structs_with_a_mapper_are_left_alone(write):
+    top = (
+        "struct v { int n; double *x; };\n#pragma omp declare mapper(struct v s) map(s, s.x[0:s.n])"
+    )
+    outcome = rewrite_twice(
+        [write("main.c", program("struct v s = {n, a};\nSTEPS {\n@\nEACH s.x[i] = t;\n}", top))]
+    )
+    assert not outcome.changed
+    assert "declare mapper" in str(outcome.findings)

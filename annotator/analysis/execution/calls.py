@@ -210,7 +210,7 @@ class Calls:
             known = [factor for factor in factors if isinstance(factor, Poly)]
             return reduce(Poly.__mul__, known) if known and len(known) == len(factors) else None
 
-        pointers = [(i, value) for i, value in enumerate(arguments) if isinstance(value, Pointer)]
+        pointers = [(i, p) for i, value in enumerate(arguments) for p in pointers_in(value)]
         # Reads come first, as `memmove` may overwrite its own source.
         for index, pointer in sorted(
             pointers, key=lambda p: signature.effect_on(p[0]).action != "read"

@@ -9,14 +9,15 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS
 from ...ir.polynomial import ONE, ZERO, Poly
-from ...ir.walk import has_effects, walk
+from ...ir.walk import depends_on_macro, has_effects
 from ..memory import NULL, NULL_BUFFER, Buffer, Origin, Pointer
 from ..prover import TRUTH_OPERATORS, implied_by, nonnegative
 from ..sections import Section
 from ..trace import Branch
+from .initializers import assemble
 from .machine import Machine, Place, pointers_in
 from .odds import likelihood
-from .state import ANYTHING, ELEMENT, OVERLAID, VARIABLE, Aggregate, Cell, State, Value
+from .state import ANYTHING, ELEMENT, OVERLAID, VARIABLE, Aggregate, State, Value
 
 T = TypeVar("T")
 
@@ -55,7 +56,7 @@ class Evaluator:
             case e.SizeOf():
                 return self.size_of(expr.of)
             case e.Initializer():
-                aggregate = self._initializer(expr)
+                aggregate = assemble(expr, [self.value(entry) for entry in expr.values])
                 is_array = isinstance(expr.type, t.ArrayType) and expr.literal
                 return self._temporary(expr, aggregate).pointer if is_array else aggregate
         return self._delegate(expr)
@@ -83,7 +84,7 @@ class Evaluator:
         return value
 
     def size_of(self, type_: t.Type) -> Poly | None:
-        if isinstance(type_, t.RecordType) and type_.size and _depends_on_macro(type_):
+        if isinstance(type_, t.RecordType) and type_.size and depends_on_macro(type_):
             return self._symbols.record_size(type_.record.key, type_.size)
         if not isinstance(type_, t.ArrayType):
             return None if type_.size is None else Poly.of(type_.size)
@@ -387,56 +388,3 @@ class Evaluator:
             return store.merge([self._as_pointer(value, type_) for value in values], type_, states)
         scalars = [value if isinstance(value, Poly) else None for value in values]
         return store.merge(scalars, type_, states)
-
-    def _initializer(self, expr: e.Initializer) -> Value:
-        values = [self.value(entry) for entry in expr.values]
-        if t.is_scalar(expr.type):
-            return values[0] if values else ZERO
-        parts: list[tuple[int, Cell]] = []
-        slots = _slots(expr)
-        if slots is None:
-            return Aggregate(pointers=tuple(p for value in values for p in pointers_in(value)))
-        loose: list[Pointer] = []
-        for slot, value in zip(slots, values, strict=True):
-            if isinstance(value, Aggregate):
-                parts += [(slot.offset + offset, cell) for offset, cell in value.parts]
-                loose += value.pointers
-            elif t.is_scalar(slot.type) and slot.bits is None and not t.is_floating(slot.type):
-                parts.append((slot.offset, Cell(value, slot.type, slot.name)))
-        return Aggregate(tuple(parts), tuple(loose))
-
-
-def _depends_on_macro(type_: t.Type) -> bool:
-    if isinstance(type_, t.ArrayType):
-        nodes = walk(type_.length) if type_.length else ()
-        return any(isinstance(n, e.Constant) for n in nodes) or _depends_on_macro(type_.element)
-    members = type_.record.fields if isinstance(type_, t.RecordType) else ()
-    return any(_depends_on_macro(member.type) for member in members)
-
-
-_LONGEST_TRACKED_LIST = 16
-
-
-def _slots(expr: e.Initializer) -> list[t.Field] | None:
-    """The member or element that each value initialises, if that is plain to see."""
-    type_ = expr.type
-    if isinstance(type_, t.ArrayType):
-        size = type_.element.size
-        if size is None or any(expr.designators) or len(expr.values) > _LONGEST_TRACKED_LIST:
-            return None
-        slots = [t.Field(ELEMENT, type_.element, size * index) for index in range(len(expr.values))]
-    elif isinstance(type_, t.RecordType) and not type_.record.irregular:
-        fields, slots, index = type_.record.fields, [], 0
-        for designator in expr.designators:
-            names = [f".{member.name}" for member in fields]
-            if designator:
-                index = names.index(designator) if designator in names else len(fields)
-            if index >= len(fields):
-                return None
-            slots.append(fields[index])
-            index += 1
-    else:
-        return None
-    pairs = zip(slots, expr.values, strict=True)
-    elided = any(not t.is_scalar(slot.type) and t.is_scalar(value.type) for slot, value in pairs)
-    return None if elided else slots

@@ -10,7 +10,7 @@ from ...ir.polynomial import Poly
 from ...ir.walk import names_left_by
 from ..footprint import Touch
 from ..memory import Base
-from ..naming import is_indirect
+from ..naming import is_indirect, is_portable
 from ..prover import is_true
 from ..trace import Visit
 from .clauses import Clauses
@@ -186,7 +186,8 @@ class _Plan:
                 steps = [copies.step(p, side, to_device=False) for p in copies.pieces(touches)]
             except Blocked:
                 continue
-            if (cost := sum(typical_bytes(step.touch.section) for step in steps)) < budget:
+            cost = sum(typical_bytes(step.touch.section) for step in steps)
+            if cost < budget and all(is_portable(step.item.base) for step in steps):
                 for step in steps:
                     step.needed = True
                 reads = (t for t in live if any(extents.meet(t, step.touch) for step in steps))
