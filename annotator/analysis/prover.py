@@ -6,7 +6,7 @@ Symbols are eliminated newest first, each by one of its known bounds. False mean
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from math import gcd
 
 from ..ir.arithmetic import COMPARISONS
@@ -21,7 +21,12 @@ _EFFORT = 400
 
 def nonnegative(claim: Poly, facts: Iterable[Poly] = ()) -> bool:
     value = claim.constant
-    return value >= 0 if value is not None else _Proof(facts).shows(claim.canonical())
+    return value >= 0 if value is not None else _is_provable(claim.canonical(), tuple(facts))
+
+
+@lru_cache(maxsize=4096)
+def _is_provable(claim: Poly, facts: Facts) -> bool:
+    return _Proof(facts).shows(claim)
 
 
 def at_most(small: Poly, large: Poly, facts: Iterable[Poly] = ()) -> bool:
@@ -70,7 +75,7 @@ def reduced(fact: Poly) -> Poly:
 
 class _Proof:
     def __init__(self, facts: Iterable[Poly]) -> None:
-        self._facts = [reduced(fact.canonical()) for fact in facts]
+        self._facts = list(dict.fromkeys(reduced(fact.canonical()) for fact in facts))
         self._effort = _EFFORT
 
     def shows(self, claim: Poly) -> bool:
@@ -80,7 +85,8 @@ class _Proof:
         if self._effort < 0:
             return False
         claim = reduced(claim)
-        gaps = ((claim - fact).literal for fact in self._facts)
+        alike = (fact for fact in self._facts if fact.terms.keys() ^ claim.terms.keys() <= {()})
+        gaps = ((claim - fact).literal for fact in alike)
         if any(gap is not None and gap >= 0 for gap in gaps):
             return True
         symbol = claim.symbols[-1]
@@ -131,13 +137,14 @@ class _Proof:
         """Writes the claim in powers of `sign * symbol + rest`, which is not negative."""
         claim = claim.substitute({symbol: (Poly.of(symbol) - rest) * sign})
         while claim.terms:
-            claim, coefficient = claim.divide(Poly.of(symbol))
+            claim, coefficient = claim.split(symbol)
             if not self.shows(coefficient):
                 return False
         return True
 
     def _bounds(self, symbol: Symbol) -> Iterator[Poly]:
-        for fact in (*reversed(self._facts), *(fact.canonical() for fact in symbol.facts)):
+        known = (*reversed(self._facts), *(fact.canonical() for fact in symbol.facts))
+        for fact in dict.fromkeys(known):
             if fact.symbols[-1:] == [symbol]:
                 yield fact
         yield from self._operator_bounds(symbol)

@@ -82,7 +82,10 @@ class Poly:
         return self * -1
 
     def __sub__(self, other: Poly | int) -> Poly:
-        return self + -other
+        terms = dict(self.terms)
+        for monomial, factor in Poly.of(other).terms.items():
+            terms[monomial] = terms.get(monomial, 0) - factor
+        return Poly(terms)
 
     def __mul__(self, other: Poly | int) -> Poly:
         if isinstance(other, int):
@@ -169,8 +172,19 @@ class Poly:
 
     def linear_in(self, symbol: Symbol) -> tuple[Poly, Poly] | None:
         """`(a, b)` such that this is `a * symbol + b`."""
-        slope, rest = self.divide(Poly.of(symbol))
-        return None if symbol in slope.symbols else (slope, rest)
+        slope, rest = self.split(symbol)
+        return None if any(symbol in monomial for monomial in slope.terms) else (slope, rest)
+
+    def split(self, symbol: Symbol) -> tuple[Poly, Poly]:
+        """`divide` by one symbol, which needs no search."""
+        with_it, without = {}, {}
+        for monomial, factor in self.terms.items():
+            if symbol in monomial:
+                index = monomial.index(symbol)
+                with_it[monomial[:index] + monomial[index + 1 :]] = factor
+            else:
+                without[monomial] = factor
+        return Poly(with_it), Poly(without)
 
     def divide(self, divisor: Poly) -> tuple[Poly, Poly]:
         """Quotient and remainder, as polynomials: `self == quotient * divisor + remainder`."""
