@@ -11,7 +11,6 @@ from ...ir.walk import names_left_by
 from ..footprint import Touch
 from ..memory import Base
 from ..naming import is_indirect, is_portable
-from ..prover import is_true
 from ..trace import Visit
 from .clauses import Clauses
 from .context import Planning
@@ -19,7 +18,7 @@ from .copies import Copies
 from .dataflow import DeviceLiveness, Point, Staleness
 from .extents import Extents
 from .flow import HostCopy, Touches
-from .model import Blocked, Residency, Resident, Side, Step, typical_bytes
+from .model import Blocked, Boundary, Residency, Resident, Side, Step, typical_bytes
 from .sites import Sites
 from .survey import Survey
 from .validity import Validity
@@ -61,10 +60,7 @@ class _Plan:
 
     def cheapest(self) -> Residency:
         validity = Validity(self._planning, self._survey, self._extents)
-        facts = self._first.before.facts
-        conditions = [
-            c for c in self._survey.conditions if not is_true(c, facts) or c.literal is None
-        ]
+        conditions = [test for test in self._survey.conditions if not test.literal]
         guards = _distinct([*conditions, *validity.required_guards(), *self._sites.assumptions])
         more = _distinct([*guards, *validity.first_launch_guards()])
         plain = self._under(guards)
@@ -94,55 +90,63 @@ class _Plan:
             if any(extents.meet(Touch(base), touch) for touch in live)
             and self._planning.lifetime.has_values(base, self._first)
         }
+        return self._spelled(guards, sent, endings)
+
+    def _spelled(
+        self, guards: list[Poly], sent: set[Base], endings: dict[Point, _Ending]
+    ) -> Residency:
+        survey, extents = self._survey, self._extents
         returned = {base for ending in endings.values() for base in ending.whole}
-        directions = {base: Direction.of(base in sent, base in returned) for base in extents.of}
+        final_steps = [step for ending in endings.values() for step in ending.steps]
+        self._refuse_read_only(returned, [*self._steps, *final_steps])
+        clauses, structured = self._clauses(list(endings))
+        for step in (*self._steps, *final_steps):
+            clauses.make_portable(step)
+
+        def end(point: Point, ending: _Ending) -> Boundary:
+            ways = {
+                b: Direction.FROM if b in ending.whole else Direction.RELEASE for b in extents.of
+            }
+            return clauses.boundary(point, ways, guards)
+
+        overall = {base: Direction.of(base in sent, base in returned) for base in extents.of}
+        entering = {base: Direction.of(base in sent, False) for base in extents.of}
+        start = self._first, Side.BEFORE
+        return Residency(
+            family=self._planning.family,
+            visits=tuple(survey.visits),
+            structured=structured,
+            residents=[Resident(b, extents.of[b], clauses.item(b), overall[b]) for b in overall],
+            start=clauses.boundary(start, overall if structured else entering, guards),
+            ends=[] if structured else [end(*entry) for entry in endings.items()],
+            aliases=clauses.aliases,
+            steps=self._steps,
+            final_steps=final_steps,
+            uses=survey.uses,
+            kernels=survey.kernels,
+            cost_before=survey.cost,
+            cost_after=self._cost(sent, list(endings.values())),
+            suspended_for=self._sites.suspended_for,
+        )
+
+    def _clauses(self, ends: list[Point]) -> tuple[Clauses, bool]:
+        """And whether they are for `target data`, which is preferred wherever braces fit."""
+        planning, survey, suspension = self._planning, self._survey, self._sites.suspended_for
         declares = any(names_left_by(visit.statement) for visit in survey.visits)
-        structured = self._braces and not (survey.exits or suspension or declares)
-        clauses = Clauses(self._planning, survey, extents, [] if structured else list(endings))
-        if structured and clauses.follows_struct_pointer:  # GCC 12 crashes on `target data` there
-            structured = False
-            clauses = Clauses(self._planning, survey, extents, list(endings))
+        if self._braces and not (survey.exits or suspension or declares):
+            clauses = Clauses(planning, survey, self._extents, [])
+            if not clauses.follows_struct_pointer:  # GCC 12 crashes on `target data` there
+                return clauses, True
+        clauses = Clauses(planning, survey, self._extents, ends)
         if suspension and clauses.aliases:
             raise suspension
-        final_steps = [step for ending in endings.values() for step in ending.steps]
-        for step in (*steps, *final_steps):
-            clauses.make_portable(step)
-        fetched = [
-            step.touch.base for step in (*steps, *final_steps) if step.needed and not step.to_device
-        ]
+        return clauses, False
+
+    def _refuse_read_only(self, returned: set[Base], steps: list[Step]) -> None:
+        fetched = (step.touch.base for step in steps if step.needed and not step.to_device)
         if any(buffer.read_only for base in (*fetched, *returned) for buffer in base.targets):
             cause = "it shares its name with a constant array, which nothing may be copied into"
-            raise Blocked(cause, self._first.statement.span, survey.start)
-        entering = {base: Direction.of(base in sent, False) for base in extents.of}
-        ends = [
-            clauses.boundary(
-                point,
-                {b: Direction.FROM if b in ending.whole else Direction.RELEASE for b in extents.of},
-                guards,
-            )
-            for point, ending in ({} if structured else endings).items()
-        ]
-        return Residency(
-            self._planning.family,
-            tuple(survey.visits),
-            structured,
-            [
-                Resident(base, extent, clauses.item(base), directions[base])
-                for base, extent in extents.of.items()
-            ],
-            clauses.boundary(
-                (self._first, Side.BEFORE), directions if structured else entering, guards
-            ),
-            ends,
-            clauses.aliases,
-            steps,
-            final_steps,
-            survey.uses,
-            survey.kernels,
-            survey.cost,
-            self._cost(sent, list(endings.values())),
-            suspension,
-        )
+            raise Blocked(cause, self._first.statement.span, self._survey.start)
 
     def _cost(self, sent: set[Base], endings: list[_Ending]) -> float:
         def size(bases: set[Base]) -> float:
