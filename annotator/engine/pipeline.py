@@ -19,13 +19,13 @@ from ..frontend.errors import ParseError
 from ..frontend.units import Frontend
 from ..ir.source import Source, Span, decode
 from ..ir.statements import Unit
+from ..suffixes import HEADERS
 from .options import Options
 from .registry import RESERVED_NAMES, all_rules, selected_rules
 from .results import Diagnostic, FileResult, Outcome, input_error
 
 _MOST_ROUNDS = 8
 _DEEPEST_RECURSION = 6_000
-_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
 
 
 class Position(NamedTuple):
@@ -163,7 +163,7 @@ class Pipeline:
                 history.apply(own)
                 self._analysis = None
                 self._units.pop(path, None)
-                if path.suffix in _HEADER_SUFFIXES:
+                if path.suffix in HEADERS:
                     self._units.clear()
 
     def _check_results(self) -> None:

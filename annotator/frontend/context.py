@@ -11,10 +11,10 @@ from pathlib import Path
 from ..ir.expressions import Constant, Expr, FunctionRef, Ref, Unary, Variable
 from ..ir.source import NOWHERE, Source, Span, encode
 from ..ir.types import INT, PointerType, Type
+from ..suffixes import CXX_FILES
 from . import libclang as lc
 from .errors import ParseError
 from .files import FileView, MacroUse
-from .flags import CXX_SUFFIXES
 from .kinds import Kind
 from .lexer import tokenize
 from .libclang import Cursor, clang
@@ -38,7 +38,7 @@ class Context:
         self.parse = parse
         self.rules = rules
         self._main = main
-        self.is_cxx = main.path.suffix in CXX_SUFFIXES
+        self.is_cxx = main.path.suffix in CXX_FILES
         self._opened = opened
         self._depth = 0
         self._views: dict[int, FileView] = {}

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-CXX_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx"})
+from ..suffixes import CXX_FILES
+
 _OWN_HEADERS = Path(__file__).parent / "include"
 _CLANG_HEADERS = ("usr/lib/llvm-*/lib/clang/*/include", "usr/lib*/clang/*/include")
 _OLDEST_OFFLOADING_OPENMP = "201511"
@@ -27,7 +28,7 @@ _LENIENT = ("implicit-function-declaration", "implicit-int", "int-conversion", "
 
 
 def libclang_arguments(path: Path, flags: Sequence[str]) -> list[str]:
-    language = "c++" if path.suffix in CXX_SUFFIXES else "c"
+    language = "c++" if path.suffix in CXX_FILES else "c"
     given = _reading_flags(flags, language)
     arguments = ["-x", language, "-isystem", str(_OWN_HEADERS), "-ferror-limit=5"]
     if not any("_OPENMP" in flag for flag in given):

@@ -45,7 +45,7 @@ class Frontend:
         parse = self._accepted(source)
         try:
             context = Context(parse, source, {}, self._rules)
-            groups = groups_to_open(context.main, _bodies(context))
+            groups = groups_to_open(context.main, _bodies(context, context.main))
             if reopened := self._reopen(source, groups):
                 parse.close()
                 parse, groups = reopened
@@ -106,9 +106,9 @@ def _body(cursor: Cursor) -> Cursor | None:
     return next((part for part in lc.children(cursor) if part.kind == Kind.COMPOUND), None)
 
 
-def _bodies(context: Context) -> list[Span]:
+def _bodies(context: Context, view: FileView) -> list[Span]:
     spans = (context.span(body) for body in map(_body, context.declarations) if body)
-    return [span for span in spans if span.source is context.main.source]
+    return [span for span in spans if span.source is view.source]
 
 
 class _UnitLowering:
@@ -202,16 +202,9 @@ class _UnitLowering:
 
     def _scan_inactive(self, view: FileView) -> None:
         """Notes the names that inactive code outside functions uses or defines."""
-        bodies = (
-            [self._context.span(body) for body in map(_body, self._context.declarations) if body]
-            if view.groups
-            else []
-        )
+        bodies = _bodies(self._context, view) if view.groups else []
         for group in view.groups:
-            inside = (
-                b for b in bodies if b.source is view.source and b.start < group.start < b.end
-            )
-            if group.settled or any(inside):
+            if group.settled or any(body.start < group.start < body.end for body in bodies):
                 continue
             for branch in group.inactive:
                 tokens = view.code_between(*branch)

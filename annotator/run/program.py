@@ -14,11 +14,11 @@ from annotator.errors import AnnotateError
 from annotator.run.counts import Counts, create_counters, read_counters
 from annotator.run.device import Device, Width
 from annotator.run.process import Completed, execute
+from annotator.suffixes import CXX_SOURCES, HEADERS
 
 DEFAULT_TIMEOUT = 60.0
 BUILD_TIMEOUT = 600.0
-CXX_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".C"})
-HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"})
+HEADER_SUFFIXES = HEADERS | {".inc", ".inl"}
 
 _LOG_LINES = 20
 _RUNTIME_ERROR = re.compile(
@@ -108,7 +108,7 @@ def build(
     """Compile and link `sources`, which may include objects and libraries, from `folder`."""
     output = output.absolute()
     # The C driver picks each file's language by its suffix, so C and C++ can be mixed.
-    cxx = any(source.suffix in CXX_SUFFIXES for source in sources)
+    cxx = any(source.suffix in CXX_SOURCES for source in sources)
     libraries = ["-lstdc++", "-lm"] if cxx else ["-lm"]
     done = execute(
         [device.compiler.path, *device.flags, *_inputs(sources), *flags, *libraries, "-o", output],
