@@ -21,7 +21,7 @@ from .engine.files import write_files
 from .engine.options import Options
 from .engine.project.members import Project
 from .engine.registry import all_rules, find_rule
-from .engine.results import Diagnostic, FileResult, Outcome
+from .engine.results import Diagnostic, FileResult, Outcome, Replacement
 from .errors import AnnotateError
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ __all__ = [
     "FileResult",
     "Options",
     "Outcome",
+    "Replacement",
     "Report",
     "RuleInfo",
     "Tolerance",

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from annotator import __version__, api
 
 _OF_ONE_PROGRAM = ("verify", "cuda", "tune")
-_COMMANDS = """\
-other commands:
-  annotate report PATH...   kernels, data classes and the data-reuse table
-  annotate verify FILE...   build and run before and after; compare output and copies
-  annotate cuda FILE...     generate CUDA kernels, host code and a Makefile
-  annotate lower FILE       spell OpenACC directives as OpenMP
-  annotate tune FILE...     search the CUDA kernels' block and tile sizes on the GPU
-  annotate rules [NAME]     list the rules, or explain one
-
-exit status: 0 done; 1 --diff or --check has a change to make, or an error remains;
-2 bad usage or input
+COMMANDS = {
+    "report": ("PATH...", "kernels, data classes and the data-reuse table"),
+    "verify": ("FILE...", "build and run before and after; compare the two"),
+    "cuda": ("FILE...", "generate CUDA kernels, host code and a Makefile"),
+    "lower": ("FILE", "spell OpenACC directives as OpenMP"),
+    "tune": ("FILE...", "search the CUDA kernels' sizes on the GPU"),
+    "rules": ("[NAME]", "list the rules, or explain one"),
+    "lsp": ("", "serve an editor over standard input and output"),
+    "doctor": ("", "show the compilers and GPUs that are found"),
+    "completion": ("SHELL", "print a completion script for a shell"),
+}
+"""Each is a module of this package, with `make_parser` and `run`."""
+_EXIT_STATUS = """\
+exit status: 0 done; 1 --diff or --check has a change to make, or an error
+remains; 2 bad usage or input
 """
 
 
@@ -27,7 +32,10 @@ def _names(text: str) -> list[str]:
 
 
 def analysing_parser(
-    command: str, description: str, epilog: str | None = None
+    command: str,
+    description: str,
+    epilog: str | None = None,
+    formats: Sequence[str] = ("text", "json"),
 ) -> argparse.ArgumentParser:
     """With the options that all the commands which read source files share."""
     program = f"annotate {command}".strip()
@@ -69,9 +77,7 @@ def analysing_parser(
         action="store_true",
         help="also apply the fixes that change what the program does",
     )
-    parser.add_argument(
-        "--format", choices=["text", "json"], default="text", help="(default: text)"
-    )
+    parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
     _add_offload_options(parser)
     _add_project_options(parser)
     return parser
@@ -119,7 +125,9 @@ def _add_project_options(parser: argparse.ArgumentParser) -> None:
 
 def rewriting_parser() -> argparse.ArgumentParser:
     description = "Rewrites C and C++ in place, so that OpenMP kernels keep their data on the GPU."
-    parser = analysing_parser("", description, _COMMANDS)
+    rows = (f"  annotate {f'{name} {rest}':17} {text}" for name, (rest, text) in COMMANDS.items())
+    epilog = "\n".join(["other commands:", *rows, "", _EXIT_STATUS])
+    parser = analysing_parser("", description, epilog)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--diff", action="store_true", help="print a unified diff instead of writing")
     mode.add_argument("--check", action="store_true", help="print the findings instead of writing")

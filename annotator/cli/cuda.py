@@ -18,7 +18,7 @@ from .arguments import analysing_parser, parse
 _DESCRIPTION = "Generates host code, CUDA kernels and a Makefile; `make -C DIR` builds the program."
 
 
-def run(arguments: list[str]) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = analysing_parser("cuda", _DESCRIPTION)
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write"
@@ -32,7 +32,11 @@ def run(arguments: list[str]) -> int:
         metavar="FILE",
         help="sizes from `annotate tune` (default: FIRST.tuning.json, if there)",
     )
-    args, options = parse(parser, arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    args, options = parse(make_parser(), arguments)
     paths = [Path(path) for path in args.paths]
     tuning = args.tuning or default_tuning_path(paths)
     if args.tuning and not tuning.is_file():

@@ -14,7 +14,7 @@ from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="annotate lower",
         usage="annotate lower FILE --to openmp [-o OUT] [-- COMPILER FLAGS]",
@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    args = _parser().parse_args(arguments[:split])
+    args = make_parser().parse_args(arguments[:split])
     if args.path.is_dir():
         raise AnnotateError(f"{args.path}: lower takes one file, not a folder")
     options = api.Options(compiler_flags=tuple(arguments[split + 1 :]), build_folder=args.p)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import sys
 from pathlib import Path
@@ -24,7 +25,7 @@ _DESCRIPTION = (
 )
 
 
-def run(arguments: list[str]) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = analysing_parser("tune", _DESCRIPTION)
     parser.add_argument(
         "-o",
@@ -44,7 +45,11 @@ def run(arguments: list[str]) -> int:
         help="runs of each build (default: %(default)s)",
     )
     add_comparing_options(parser)
-    args, options = parse(parser, arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    args, options = parse(make_parser(), arguments)
     tune_options = api.TuneOptions(
         arguments=split(args.args),
         stdin=args.stdin,

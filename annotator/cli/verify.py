@@ -18,10 +18,14 @@ from annotator.run.compare import Tolerance
 from annotator.run.sanitizer import TOOLS
 from annotator.suffixes import SOURCES
 
+from .arguments import analysing_parser, parse
 from .running import add_comparing_options, add_running_options, generate, program_files, split
 
+_DESCRIPTION = "Builds and runs a program before and after rewriting; compares output and copies."
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = analysing_parser("verify", _DESCRIPTION)
     building = parser.add_argument_group("building")
     building.add_argument(
         "--original",
@@ -80,9 +84,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="what `annotate tune` wrote (default: <first stem>.tuning.json, if it exists)",
     )
+    return parser
 
 
-def run(args: argparse.Namespace, options: api.Options) -> int:
+def run(arguments: list[str]) -> int:
+    args, options = parse(make_parser(), arguments)
     verify_options = api.VerifyOptions(
         arguments=split(args.args),
         originals=tuple(args.original),

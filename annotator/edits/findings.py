@@ -49,3 +49,5 @@ class Finding:
     fix: Fix | None = None
     adds: tuple[str, ...] = ()
     """The lines that it writes. It is not reported if the file had them already."""
+    saving: str | None = None
+    """The bytes copied before and after, as in `2*steps*n*8 bytes -> 2*n*8`."""

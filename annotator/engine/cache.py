@@ -25,7 +25,7 @@ from .project.jobs import Job
 from .project.members import File, digest
 from .project.outline import Outline, outline
 from .registry import all_rules
-from .results import Diagnostic, FileResult, Outcome
+from .results import Diagnostic, FileResult, Outcome, Replacement
 from .store import Store
 
 _ENVIRONMENT = ("CC", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT",
@@ -187,7 +187,7 @@ def _encoded(outcome: Outcome) -> dict[str, Any]:
         {
             "after": decode(file.after) if file.changed else None,
             "failed": file.failed,
-            "findings": [vars(f) | {"path": str(f.path)} for f in file.findings],
+            "findings": list(map(_encoded_finding, file.findings)),
         }
         for file in outcome.files
     ]
@@ -200,6 +200,16 @@ def _decoded(entry: dict[str, Any], job: Job) -> Outcome:
     for path, file in zip(given, entry["files"], strict=True):
         before = job.contents[path]
         after = before if file["after"] is None else encode(file["after"])
-        findings = tuple(Diagnostic(**f | {"path": Path(f["path"])}) for f in file["findings"])
+        findings = tuple(map(_decoded_finding, file["findings"]))
         files.append(FileResult(job.members[path].name, before, after, findings, file["failed"]))
     return Outcome(tuple(files), tuple(frozenset(map(Path, group)) for group in entry["linked"]))
+
+
+def _encoded_finding(finding: Diagnostic) -> dict[str, Any]:
+    fix = [[str(part.path), part.start, part.end, part.text] for part in finding.fix]
+    return vars(finding) | {"path": str(finding.path), "fix": fix}
+
+
+def _decoded_finding(fields: dict[str, Any]) -> Diagnostic:
+    fix = tuple(Replacement(Path(path), *rest) for path, *rest in fields.pop("fix"))
+    return Diagnostic(Path(fields.pop("path")), **fields, fix=fix)

@@ -73,7 +73,9 @@ class Locator:
         if reported.withheld and "--unsafe-fixes" not in (advice or ""):
             advice = f"{advice}; {_NEEDS_FLAG}" if advice else _NEEDS_FLAG
         severity = finding.severity.value
-        return Diagnostic(*position, severity, message, reported.rule, advice, reported.fixed)
+        return Diagnostic(
+            *position, severity, message, reported.rule, advice, reported.fixed, finding.saving
+        )
 
     def result(self, path: Path, reports: Sequence[Reported], maintainer: str) -> FileResult:
         """`maintainer` is the rule to name for changes that no finding explains."""

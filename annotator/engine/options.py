@@ -44,6 +44,10 @@ class Options:
     """What `offload` writes: `openmp` or `openacc`. By default, what the program uses already."""
     force_offload: bool = False
     """Offload the loops that have too little work for their copies, too."""
+    itemize: bool = False
+    """Give each finding its own `fix`."""
+    configure: bool = False
+    """Read each file's nearest configuration, as the command line does. These options win."""
 
 
 def wishes(options: Options) -> Wishes:

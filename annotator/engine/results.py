@@ -11,6 +11,17 @@ from ..edits.diff import unified
 
 
 @dataclass(frozen=True)
+class Replacement:
+    """Of a range of bytes in a file as it was given."""
+
+    path: Path
+    start: int
+    end: int
+    text: str
+    """Bytes that are not UTF-8 are kept as surrogates."""
+
+
+@dataclass(frozen=True)
 class Diagnostic:
     path: Path
     line: int
@@ -22,11 +33,19 @@ class Diagnostic:
     """A rule's name, or `input` for a file that could not be read, parsed or written."""
     help: str | None = None
     fixable: bool = False
+    saving: str | None = None
+    """The bytes copied before and after its change, as in `2*steps*n*8 bytes -> 2*n*8`."""
+    fix: tuple[Replacement, ...] = ()
+    """With `Options.itemize`: its change and all that it needs, which is right without the rest.
+
+    If the finding is not `fixable`, this is a fix that only `--unsafe-fixes` would apply.
+    """
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}:{self.column}"
-        text = f"{where}: {self.severity}: {self.message} [{self.rule}]"
-        return f"{text}\n  help: {self.help}" if self.help else text
+        lines = [f"{where}: {self.severity}: {self.message} [{self.rule}]"]
+        lines += [f"  copies: {self.saving}"] if self.saving else []
+        return "\n".join(lines + ([f"  help: {self.help}"] if self.help else []))
 
 
 @dataclass(frozen=True)

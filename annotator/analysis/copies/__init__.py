@@ -1,0 +1,1 @@
+"""What a program copies between the host and the device, and how often."""
