@@ -69,7 +69,7 @@ def find_device(kind: DeviceKind, compiler: str | None = None) -> Device:
             device = describe(candidate, folder)
             check_probe(device, build_probe(device, folder))
         except AnnotateError as error:
-            problems.append(f"\n  {candidate}: {_headline(str(error))}")
+            problems.append(f"\n  {candidate}: {headline(str(error))}")
         else:
             return device
     raise AnnotateError(f"cannot use {_TITLES[kind]}: {_ADVICE[kind]}{''.join(problems)}")
@@ -88,14 +88,14 @@ def gpu_device(gpu: Gpu, compiler: Compiler, folder: Path) -> Device:
 
 
 def build_probe(device: Device, folder: Path) -> Path:
-    return build(device, [_template("probe.c")], folder / "probe").executable
+    return build(device, [template_path("probe.c")], folder / "probe").executable
 
 
 def check_probe(device: Device, probe: Path) -> None:
     """Raise unless the probe's kernel runs on `device`, and the monitor sees it there."""
     run = Program(probe, device).run()
     if run.failure or run.status:
-        said = f": {_headline(run.stderr)}" if run.stderr.strip() else ""
+        said = f": {headline(run.stderr)}" if run.stderr.strip() else ""
         raise AnnotateError(f"a test program {run.failure or 'failed'}{said}")
     if device.kind == "host":
         return
@@ -107,19 +107,19 @@ def check_probe(device: Device, probe: Path) -> None:
 
 def _describer(kind: DeviceKind) -> Callable[[Compiler, Path], Device]:
     if kind != "gpu":
-        return _cpu_device if kind == "cpu" else _host_device
+        return cpu_device if kind == "cpu" else host_device
     gpu = find_gpu()
     if gpu is None:
         raise AnnotateError("cannot use the GPU: `nvidia-smi` is missing or lists no card")
     return functools.partial(gpu_device, gpu)
 
 
-def _cpu_device(compiler: Compiler, folder: Path) -> Device:
+def cpu_device(compiler: Compiler, folder: Path) -> Device:
     monitor = _build_monitor(compiler, folder, "guard.c", "heap.c", "pointers.c")
     return Device("cpu", _TITLES["cpu"], compiler, compiler.cpu_device_flags(), monitor)
 
 
-def _host_device(compiler: Compiler, folder: Path) -> Device:
+def host_device(compiler: Compiler, folder: Path) -> Device:
     return Device("host", _TITLES["host"], compiler, compiler.host_flags(), shares_memory=True)
 
 
@@ -129,7 +129,7 @@ def _build_monitor(compiler: Compiler, folder: Path, *names: str) -> Path:
     command: list[str | Path] = [
         compiler.path,
         *flags,
-        *map(_template, names),
+        *map(template_path, names),
         "-ldl",
         "-o",
         output,
@@ -138,10 +138,11 @@ def _build_monitor(compiler: Compiler, folder: Path, *names: str) -> Path:
     return output
 
 
-def _template(name: str) -> Path:
+def template_path(name: str) -> Path:
     return Path(str(resources.files("annotator.templates")), "verify", name)
 
 
-def _headline(log: str) -> str:
-    lines = log.strip().splitlines()
+def headline(log: str) -> str:
+    """The line of a tool's output that best says why it failed."""
+    lines = log.strip().splitlines() or [""]
     return next((line for line in lines if "error" in line.lower()), lines[0])

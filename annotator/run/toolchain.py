@@ -91,13 +91,17 @@ def find_compilers(wanted: str | None = None) -> Iterator[Compiler]:
             raise AnnotateError(f"the compiler `{wanted}` {problem}")
         yield compiler
         return
+    yield from filter(None, map(_identify, compiler_paths()))
+
+
+def compiler_paths() -> Iterator[Path]:
+    """The programs on PATH that are named like a Clang or a GCC. None of them is run."""
     seen: set[Path] = set()
     for name in _compiler_names():
         path = shutil.which(name)
         if path and (real := Path(path).resolve()) not in seen:
             seen.add(real)
-            if compiler := _identify(Path(path).absolute()):
-                yield compiler
+            yield Path(path).absolute()
 
 
 def find_gpu() -> Gpu | None:

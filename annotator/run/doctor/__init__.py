@@ -1,0 +1,1 @@
+"""What this machine has for `annotate`, found by trying each tool."""
