@@ -28,5 +28,7 @@ class Rule:
     """Its own edits may let it do more, so it runs until it changes nothing."""
     all_files: bool = False
     """It has work in files that hold no directive, so every file is parsed for it."""
+    keeps_data: bool = False
+    """Its edits do not change where any data is used, so no region depends on them."""
     without: tuple[str, Check] | None = None
     """Another rule's name, and what takes the place of `run` when that rule is off."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
 from annotator.errors import AnnotateError
@@ -19,6 +21,7 @@ _INTERRUPTED = 130
 def run() -> NoReturn:
     """The installed command. It skips the interpreter's teardown, which a hook would wait for."""
     status = main()
+    atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
@@ -33,9 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     collect_rarely()
     try:
-        from .commands import dispatch
-
-        status = dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
         return status
     except AnnotateError as error:
@@ -52,3 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     finally:
         gc.freeze()  # spares the collection at exit
+
+
+def _dispatch(arguments: list[str]) -> int:
+    from .arguments import COMMANDS
+
+    is_named = bool(arguments) and arguments[0] in COMMANDS
+    command, *rest = arguments if is_named else ["rewrite", *arguments]
+    return int(import_module(f"{__name__}.{command}").run(rest))

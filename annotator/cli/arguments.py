@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from annotator import __version__, api
+from annotator import api
+from annotator.engine.project.configuration import Configurations
+from annotator.engine.project.database import located
 
 _OF_ONE_PROGRAM = ("verify", "cuda", "tune")
 COMMANDS = {
@@ -21,10 +24,6 @@ COMMANDS = {
     "completion": ("SHELL", "print a completion script for a shell"),
 }
 """Each is a module of this package, with `make_parser` and `run`."""
-_EXIT_STATUS = """\
-exit status: 0 done; 1 --diff or --check has a change to make, or an error
-remains; 2 bad usage or input
-"""
 
 
 def _names(text: str) -> list[str]:
@@ -80,6 +79,7 @@ def analysing_parser(
     parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
     _add_offload_options(parser)
     _add_project_options(parser)
+    add_configuration_options(parser)
     return parser
 
 
@@ -92,7 +92,7 @@ def _add_offload_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--force-offload",
-        action="store_true",
+        action=argparse.BooleanOptionalAction,
         help="also take the loops that have too little work for their copies",
     )
 
@@ -123,19 +123,26 @@ def _add_project_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--cache-dir", type=Path, metavar="DIR", help="(default: ~/.cache/annotate)")
 
 
-def rewriting_parser() -> argparse.ArgumentParser:
-    description = "Rewrites C and C++ in place, so that OpenMP kernels keep their data on the GPU."
-    rows = (f"  annotate {f'{name} {rest}':17} {text}" for name, (rest, text) in COMMANDS.items())
-    epilog = "\n".join(["other commands:", *rows, "", _EXIT_STATUS])
-    parser = analysing_parser("", description, epilog)
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--diff", action="store_true", help="print a unified diff instead of writing")
-    mode.add_argument("--check", action="store_true", help="print the findings instead of writing")
-    parser.add_argument(
-        "--stdin-filename", metavar="FILE", help="the name of the file that `-` reads"
+def add_configuration_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("configuration").add_mutually_exclusive_group()
+    group.add_argument(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="(default: the nearest annotate.toml, or pyproject.toml with [tool.annotate])",
     )
-    parser.add_argument("--version", action="version", version=f"annotate {__version__}")
-    return parser
+    group.add_argument("--no-config", action="store_true", help="read no configuration")
+
+
+def configured(options: api.Options, args: argparse.Namespace) -> api.Options:
+    """For a parser with `add_configuration_options`."""
+    return replace(options, configure=not args.no_config, configuration_file=args.config)
+
+
+def _with_building_flags(options: api.Options, first: Path) -> api.Options:
+    folder = first.resolve() if first.is_dir() else located(first).parent
+    flags = Configurations(options).governing(folder).building_flags
+    return replace(options, compiler_flags=(*flags, *options.compiler_flags))
 
 
 def parse(
@@ -148,7 +155,7 @@ def parse(
     ]:
         parser.error(f"compiler flags go after `--`: {parser.prog} FILE -- {' '.join(misplaced)}")
     args = parser.parse_intermixed_args(own)
-    return args, api.Options(
+    options = api.Options(
         compiler_flags=tuple(flags),
         select=None if args.select is None else tuple(args.select),
         extend_select=tuple(args.extend_select or ()),
@@ -165,3 +172,7 @@ def parse(
         dialect=args.dialect,
         force_offload=args.force_offload,
     )
+    options = configured(options, args)
+    if parser.prog.endswith(_OF_ONE_PROGRAM):
+        options = _with_building_flags(options, Path(args.paths[0]))
+    return args, options

@@ -33,6 +33,10 @@ class Fix:
     """Sets of files whose edits are right only together."""
     unsafe: bool = False
     """It changes what the program does, so it is applied only with `--unsafe-fixes`."""
+    parts: tuple[tuple[Span, ...], ...] = ()
+    """If it makes several data regions: for each, its start and the places of its other lines."""
+    separable: bool = False
+    """Its edits in one function need only those that it makes outside functions."""
 
 
 Message = tuple[str | Span, ...]
@@ -49,5 +53,5 @@ class Finding:
     fix: Fix | None = None
     adds: tuple[str, ...] = ()
     """The lines that it writes. It is not reported if the file had them already."""
-    saving: str | None = None
+    saving: Message = ()
     """The bytes copied before and after, as in `2*steps*n*8 bytes -> 2*n*8`."""

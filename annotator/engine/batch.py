@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..analysis.library import Library
 from ..errors import AnnotateError
@@ -20,9 +19,6 @@ from .results import Basis, Diagnostic, FileResult, Outcome, Work
 from .store import default_folder
 from .workers import Casualty, Pool, Result, Watch, processors
 
-if TYPE_CHECKING:
-    from rules.rule import Rule
-
 Progress = Callable[[int, int], None]
 """Told how many files are done, and how many there are to parse."""
 
@@ -30,7 +26,6 @@ Progress = Callable[[int, int], None]
 class Batch:
     def __init__(self, project: Project, options: Options, progress: Progress | None) -> None:
         _validate(options)
-        all_files = any(map(_reads_all_files, selected_rules(options)))
         folder = (options.cache_folder or default_folder()) if options.cache else None
         self._project = project
         self._options = options
@@ -39,7 +34,9 @@ class Batch:
         self._given = [file for file in project.files.values() if file.given]
         project.add_context()
         outline_of = self._cache.outline if self._cache else lambda file: outline(file.data)
-        self.jobs = Planner(project, outline_of, all_files).jobs()
+        self.jobs = Planner(project, outline_of).jobs()
+        if options.changed_since is not None:
+            self.jobs = [job for job in self.jobs if _has_changed(job)]
 
     def rewrite(self) -> Outcome:
         cache, jobs = self._cache, self.jobs
@@ -91,13 +88,14 @@ class Batch:
         bases = (
             Basis(frozenset(file.path for file in outcome.files if file.changed), job.contents)
             for job, outcome in zip(self.jobs, outcomes, strict=True)
-            if outcome.changed
+            if outcome.changed or any(f.severity == "error" for f in outcome.findings)
         )
         linked = (group for outcome in outcomes for group in outcome.linked)
         return Outcome((*self._project.failures, *files), tuple(linked), tuple(bases))
 
 
 def _validate(options: Options) -> None:
+    selected_rules(options)
     Library(options.function_effects)
     if options.jobs is not None and options.jobs < 0:
         raise AnnotateError("the number of jobs cannot be negative")
@@ -105,10 +103,8 @@ def _validate(options: Options) -> None:
         raise AnnotateError("the time limit must be above zero")
 
 
-def _reads_all_files(rule: Rule) -> bool:
-    """A rule from another package is not known to need a directive."""
-    is_ours = getattr(rule.run, "__module__", "").startswith("annotator.")
-    return rule.all_files or not is_ours
+def _has_changed(job: Job) -> bool:
+    return any(member.former is not None for member in job.members.values())
 
 
 def _count(jobs: Iterable[Job]) -> int:

@@ -60,7 +60,8 @@ class Cache:
         rules = options.select, options.extend_select, options.ignore
         environment = [os.environ.get(name) for name in _ENVIRONMENT]
         toolchain = [(path, _stamp(path)) for path in toolchain_files()]
-        settings = rules, options.function_effects, options.unsafe_fixes, wishes(options)
+        scope = options.itemize, options.changed_since is None, options.force_offload
+        settings = rules, options.function_effects, options.unsafe_fixes, wishes(options), scope
         self._run = _key(self._tool, settings, environment, toolchain, os.getcwd())
         self._in_result = options.locate_in_result
 

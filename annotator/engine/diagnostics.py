@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..edits.findings import Finding
+from ..edits.findings import Edit, Finding
 from ..edits.history import History
 from ..frontend.errors import ParseError
 from ..ir.source import Span, decode
 from .project.jobs import Job
-from .results import Diagnostic, FileResult
+from .results import Diagnostic, FileResult, Replacement
 
 _NEEDS_FLAG = "`--unsafe-fixes` applies the fix"
 
@@ -30,6 +30,8 @@ class Reported(NamedTuple):
     fixed: bool
     withheld: bool = False
     """Its fix is unsafe, and was not asked for."""
+    edits: tuple[Edit, ...] = ()
+    """Of the files as they were given, where findings are itemized."""
 
 
 class Locator:
@@ -74,11 +76,30 @@ class Locator:
             advice = f"{advice}; {_NEEDS_FLAG}" if advice else _NEEDS_FLAG
         severity = finding.severity.value
         return Diagnostic(
-            *position, severity, message, reported.rule, advice, reported.fixed, finding.saving
+            *position,
+            severity,
+            message,
+            reported.rule,
+            advice,
+            reported.fixed,
+            "".join(map(spell, finding.saving)) or None,
+            self._replacements(reported.edits),
         )
 
-    def result(self, path: Path, reports: Sequence[Reported], maintainer: str) -> FileResult:
-        """`maintainer` is the rule to name for changes that no finding explains."""
+    def _replacements(self, edits: Iterable[Edit]) -> tuple[Replacement, ...]:
+        """In order. Insertions at one place become one, so that nobody has to know their order."""
+        found: list[Replacement] = []
+        for source, start, end, text in sorted(edits, key=lambda e: (e.source.path, *e[1:3])):
+            name = self._members[source.path].name
+            if found and (found[-1].path, found[-1].end) == (name, start):
+                start, text = found[-1].start, found.pop().text + text
+            found.append(Replacement(name, start, end, text))
+        return tuple(found)
+
+    def result(
+        self, path: Path, reports: Sequence[Reported], maintainer: str, rest: Iterable[Edit]
+    ) -> FileResult:
+        """`maintainer` is the rule to name for the `rest`: changes that no finding explains."""
         history, name = self._histories[path], self._members[path].name
         before, after = history.versions[0].data, history.current.data
         had = re.sub(r"\s*\\\r?\n\s*", " ", decode(before)) if reports else ""
@@ -93,8 +114,10 @@ class Locator:
         found = list(dict.fromkeys(map(self.diagnostic, news)))
         if after != before and not any(entry.fixable for entry in found):
             message = "bring the generated data directives up to date"
-            line = first_difference(before, after)
-            found.append(Diagnostic(name, line, 1, "warning", message, maintainer, fixable=True))
+            line, fix = first_difference(before, after), self._replacements(rest)
+            found.append(
+                Diagnostic(name, line, 1, "warning", message, maintainer, fixable=True, fix=fix)
+            )
         found.sort(key=lambda entry: (entry.path != name, entry.line, entry.column))
         return FileResult(name, before, after, tuple(found))
 

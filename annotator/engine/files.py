@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from ..edits.writing import Change, WriteError, write_together
 from .options import Options
 from .project.members import Project, Unreadable, read
-from .results import FileResult, Outcome, failure
+from .results import Basis, FileResult, Outcome, failure
 
 
 def read_files(
@@ -25,12 +25,48 @@ def read_files(
 
 def write_files(outcome: Outcome) -> Outcome:
     results = {file.path: file for file in outcome.files}
-    for path, cause in _outdated(outcome):
-        if path in results:
-            results[path] = failure(path, results[path].before, cause)
     group_of = {path: group for group in outcome.linked for path in group}
+    planned = {path for basis in outcome.bases for path in basis.changed}
+    rest = Basis(frozenset(results.keys() - planned), {})
+    overtaken = False
+    for basis in (*outcome.bases, rest):
+        files = [results[path] for path in sorted(basis.changed & results.keys())]
+        files = [file for file in files if file.changed]
+        with _locked(min(basis.inputs, default=None)):
+            moved = next((p for p, data in basis.inputs.items() if not _is_intact(p, data)), None)
+            failed = _written(files, group_of) if moved is None else _outdated(files, moved)
+            results.update((file.path, file) for file in failed)
+        overtaken |= moved is not None
+    return replace(outcome, files=tuple(results.values()), bases=(), overtaken=overtaken)
+
+
+@contextmanager
+def _locked(first_file: Path | None) -> Iterator[None]:
+    """Runs on one program take turns to check and write it. The lock is on a folder: no file."""
+    with ExitStack() as stack:
+        if first_file is not None:
+            with suppress(ImportError, OSError):  # some systems, and file systems, have no locks
+                import fcntl
+
+                descriptor = os.open(first_file.parent, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _is_intact(path: Path, data: bytes) -> bool:
+    try:
+        return read(path) == data
+    except Unreadable:
+        return False
+
+
+def _written(
+    files: Iterable[FileResult], group_of: Mapping[Path, frozenset[Path]]
+) -> Iterator[FileResult]:
+    """Yields those that could not be."""
     batches: dict[frozenset[Path], list[FileResult]] = {}
-    for file in (file for file in results.values() if file.changed):
+    for file in files:
         batches.setdefault(group_of.get(file.path, frozenset({file.path})), []).append(file)
     for batch in batches.values():
         try:
@@ -39,23 +75,13 @@ def write_files(outcome: Outcome) -> Outcome:
             for file in batch:
                 cause = f"left unchanged, as its changes need those of {error.path}"
                 cause = f"cannot write it: {error}" if file.path == error.path else cause
-                results[file.path] = failure(file.path, file.before, cause)
-    return replace(outcome, files=tuple(results.values()), bases=())
+                yield failure(file.path, file.before, cause)
 
 
-def _outdated(outcome: Outcome) -> Iterator[tuple[Path, str]]:
-    """The changes that were planned on a file which is no longer as it was."""
-
-    @cache
-    def is_intact(path: Path, data: bytes) -> bool:
-        try:
-            return read(path) == data
-        except Unreadable:
-            return False
-
-    for basis in outcome.bases:
-        if moved := next((p for p, data in basis.inputs.items() if not is_intact(p, data)), None):
-            for path in basis.changed:
-                is_own = os.path.realpath(path) == os.path.realpath(moved)
-                subject = "it" if is_own else os.path.relpath(moved)
-                yield path, f"cannot write it: {subject} changed while it was being analysed"
+def _outdated(files: Iterable[FileResult], moved: Path) -> Iterator[FileResult]:
+    """Their changes were planned on a file that is no longer as it was."""
+    for file in files:
+        is_own = os.path.realpath(file.path) == os.path.realpath(moved)
+        subject = "it" if is_own else os.path.relpath(moved)
+        cause = f"cannot write it: {subject} changed while it was being analysed"
+        yield failure(file.path, file.before, cause)

@@ -42,15 +42,21 @@ class Options:
     cache_folder: Path | None = None
     dialect: str | None = None
     """What `offload` writes: `openmp` or `openacc`. By default, what the program uses already."""
-    force_offload: bool = False
+    force_offload: bool | None = None
     """Offload the loops that have too little work for their copies, too."""
     itemize: bool = False
     """Give each finding its own `fix`."""
     configure: bool = False
     """Read each file's nearest configuration, as the command line does. These options win."""
+    configuration_file: Path | None = None
+    """The one configuration for all files."""
+    as_searched: bool = False
+    """Treat named files as a search of their folder would, as a commit hook must."""
+    changed_since: str | None = None
+    """Only the functions that differ from where the current branch left this git revision."""
 
 
 def wishes(options: Options) -> Wishes:
     if options.dialect is not None and options.dialect not in DIALECTS:
         raise AnnotateError(f"unknown dialect `{options.dialect}`; use `openmp` or `openacc`")
-    return Wishes(DIALECTS.get(options.dialect or ""), options.force_offload)
+    return Wishes(DIALECTS.get(options.dialect or ""), bool(options.force_offload))

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..analysis.library import Library
 from ..analysis.plan.planner import Analysis
 from ..analysis.program import Program
-from ..edits.findings import Finding, Fix
+from ..edits.findings import Edit, Finding, Fix
 from ..edits.history import compatible
 from ..ir.source import Source, Span
 from ..ir.statements import Unit
@@ -19,9 +19,11 @@ from .diagnostics import Locator, Position, Reported
 from .faults import Abandoned, deep_recursion, guarded
 from .memo import Memo
 from .options import Options, wishes
+from .portions import Portions
 from .project.jobs import Job, Role, single_job
-from .registry import all_rules, selected_rules
+from .registry import all_rules
 from .results import Diagnostic, FileResult, Outcome, disjoint, input_error
+from .scope import Scope
 from .versions import Versions
 from .workers import Casualty, Pool, Result, Watch, unwatched
 
@@ -50,10 +52,11 @@ class Pipeline:
     ) -> None:
         """Plain contents are analysed together, each with its flags from the project's database."""
         self._job = job if isinstance(job, Job) else single_job(job, options)
-        self._options = options
+        self._scope = Scope(self._job, options)
+        self._options = self._scope.options
         self._setting = setting or Setting(keeps_analyses=True)
-        self._rules = selected_rules(options)
-        self._library = Library(options.function_effects)
+        self._rules = self._scope.rules
+        self._library = Library(self._options.function_effects)
         self._lost = dict(self._setting.casualties)
         self._blocks = sys.getallocatedblocks()
         self.analyses: dict[str, Analysis] = {}
@@ -65,6 +68,9 @@ class Pipeline:
 
     def _attempt(self) -> bool:
         self._analysis: Analysis | None = None
+        self._closed: frozenset[Path] = frozenset()
+        self._portions: Portions | None = None
+        self._edits_by_file: dict[Path, tuple[Edit, ...]] = {}
         self._reports: list[Reported] = []
         self._links: list[set[Path]] = []
         try:
@@ -73,11 +79,17 @@ class Pipeline:
             )
             for fault in self._versions.faults.values():
                 self._give_up(fault)
+            self._scope.read_hints(self._versions.units())
+            if self._options.itemize or self._options.changed_since is not None:
+                self._portions = Portions(self._versions.histories, self.analysis().program)
             for rule in self._rules:
                 if rule.retract is not None:
                     self._run(rule.name, rule.retract, repeats=False)
             for rule in self._rules:
                 self._run(rule.name, rule.run, rule.repeats)
+            self._close(frozenset())
+            if self._portions is not None:
+                self._apportion(self._portions)
             self._versions.check_results()
         except Abandoned as fault:
             self._give_up(fault)
@@ -99,12 +111,20 @@ class Pipeline:
 
     def _analysis_of(self, units: Sequence[Unit]) -> Analysis:
         versions = self._versions
-        program = Program(units, self._library, versions.headers(), versions.read_only())
+        closed = list(map(self.current, self._closed & self._job.members.keys()))
+        program = Program(
+            units, self._library, versions.headers(), [*versions.read_only(), *closed]
+        )
         return Analysis(program, wishes(self._options))
+
+    def _close(self, files: frozenset[Path]) -> None:
+        if files != self._closed:
+            self._closed = files
+            self._drop_analysis()
 
     def _findings(self, name: str, check: _Check) -> list[Finding]:
         parsed, known = self._versions.parsed, self._setting.memo.findings
-        key = check, self._versions.state()
+        key = check, self._closed, self._versions.state()
         if self._setting.keeps_analyses:
             self.analyses[name] = self.analysis()
         if parsed and key not in known:
@@ -112,18 +132,24 @@ class Pipeline:
             self._setting.watch(parsed)
             with guarded(parsed, lambda: self._at_fault(check)):
                 known[key] = check(analysis)
-        return known.get(key, [])
+        return [f for f in known.get(key, []) if f.span.source.path not in self._closed]
 
     def _run(self, name: str, check: _Check, repeats: bool) -> None:
+        self._close(self._scope.closed_to(name))
         for remaining in reversed(range(_MOST_ROUNDS)):
             findings = self._findings(name, check)
             offered = dict.fromkeys(finding.fix for finding in findings if finding.fix)
             possible = [fix for fix in offered if self._is_possible(fix)]
             wanted = [fix for fix in possible if not fix.unsafe or self._may_be_unsafe(fix)]
             fixes = compatible(wanted)
+            is_retraction = check is all_rules()[name].retract
+            if fixes and self._portions is not None:
+                self._portions.note(
+                    all_rules()[name], is_retraction, fixes, self.analysis().program
+                )
             self._apply(fixes)
             applied, withheld = set(fixes), set(possible) - set(wanted)
-            prepared = check is not all_rules()[name].retract and any(
+            prepared = not is_retraction and any(
                 not finding.message and finding.fix in applied for finding in findings
             )
             again = bool(fixes and remaining) and (repeats or prepared or fixes != wanted)
@@ -136,7 +162,18 @@ class Pipeline:
                 return
 
     def _is_possible(self, fix: Fix) -> bool:
-        return all(self._versions.may_edit(edit.source) for edit in fix.edits)
+        sources = {edit.source for edit in fix.edits}
+        return all(self._versions.may_edit(x) and x.path not in self._closed for x in sources)
+
+    def _apportion(self, portions: Portions) -> None:
+        undoing: tuple[Edit, ...] = ()
+        if self._options.changed_since is not None:
+            former = {p: m.former for p, m in self._job.members.items() if m.former is not None}
+            self._reports, undoing = portions.narrow(former, self._reports)
+        if self._options.itemize:
+            self._reports = [x._replace(edits=portions.edits_for(x)) for x in self._reports]
+            self._edits_by_file = portions.edits_by_file()
+        self._edit(undoing)
 
     def _may_be_unsafe(self, fix: Fix) -> bool:
         """Not in a file that stays as it is: later rules would plan for a program that is not."""
@@ -158,7 +195,10 @@ class Pipeline:
         for fix in fixes:
             groups = fix.linked or [frozenset(edit.source for edit in fix.edits)]
             self._links += [{source.path for source in group} for group in groups]
-        if edits := [edit for fix in fixes for edit in fix.edits]:
+        self._edit([edit for fix in fixes for edit in fix.edits])
+
+    def _edit(self, edits: Sequence[Edit]) -> None:
+        if edits:
             self._versions.apply(edits)
             self._drop_analysis()
 
@@ -228,7 +268,8 @@ class Pipeline:
             if path in failed:
                 results[path] = self._failure(path, data, locator)
             else:
-                result = locator.result(path, by_file[path], self.maintainer)
+                rest = self._edits_by_file.get(path, ())
+                result = locator.result(path, by_file[path], self.maintainer, rest)
                 results[path] = replace(
                     result, findings=(*self._why_frozen(path), *result.findings)
                 )

@@ -79,3 +79,11 @@ def _among(rule: Rule, selected: set[str]) -> Rule:
     if rule.without is None or rule.without[0] in selected:
         return rule
     return replace(rule, run=rule.without[1])
+
+
+def reads_all_files(options: Options) -> bool:
+    """A rule from another package is not known to need a directive."""
+    return any(
+        rule.all_files or not getattr(rule.run, "__module__", "").startswith("annotator.")
+        for rule in selected_rules(options)
+    )

@@ -43,9 +43,14 @@ class Diagnostic:
 
     def __str__(self) -> str:
         where = f"{self.path}:{self.line}:{self.column}"
-        lines = [f"{where}: {self.severity}: {self.message} [{self.rule}]"]
-        lines += [f"  copies: {self.saving}"] if self.saving else []
-        return "\n".join(lines + ([f"  help: {self.help}"] if self.help else []))
+        head = f"{where}: {self.severity}: {self.message} [{self.rule}]"
+        return "\n  ".join([head, *self.details])
+
+    @property
+    def details(self) -> list[str]:
+        """The lines that follow the message."""
+        parts = (("copies", self.saving), ("help", self.help))
+        return [f"{label}: {text}" for label, text in parts if text]
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,8 @@ class Outcome:
     """Disjoint sets of files whose changes are right only together."""
     bases: tuple[Basis, ...] = field(default=(), compare=False, repr=False)
     work: Work = field(default=Work(), compare=False)
+    overtaken: bool = False
+    """Set by writing: some file had changed since it was read, so a new run may do better."""
 
     @property
     def findings(self) -> tuple[Diagnostic, ...]:

@@ -15,11 +15,11 @@ from .workers import Casualty, Watch
 
 
 class Rewriter:
-    def __init__(self, options: Options, looks_ahead: bool) -> None:
+    def __init__(self, options: Options, looks_ahead: bool, memo: Memo | None = None) -> None:
         """If it `looks_ahead`, it also works out the run that follows a write, for the cache."""
         self._options = options
         self._looks_ahead = looks_ahead
-        self._memo = Memo()
+        self._memo = memo or Memo()
 
     def __call__(self, job: Job, casualties: Mapping[Path, Casualty], watch: Watch) -> Computed:
         setting = Setting(self._memo, watch, casualties)

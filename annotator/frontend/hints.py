@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from ..ir.directives import Clause, Directive, Item, Role
 from ..ir.source import Span
@@ -11,6 +12,7 @@ from ..spelling import nearest
 from .clause_expressions import Names
 from .clauses import RawClause, raw_clauses, read_items
 from .errors import ParseError, Unreadable
+from .files import FileView
 from .lexer import split
 from .pragmas import Pragma, locate
 from .tiling import TILING, check_chunks, read_sizes
@@ -20,7 +22,7 @@ _CHOICES = {
     "predictor": ("texture", "last", "linear"),
 }
 _WORDS = (
-    *("extent", "noalias", "ignore", "perforation", "approx_loads", "fraction"),
+    *("extent", "noalias", "ignore", "file", "perforation", "approx_loads", "fraction"),
     *("fixed", "range", "max_error", *TILING, *_CHOICES),
 )
 
@@ -34,7 +36,29 @@ def parse_hint(pragma: Pragma, names: Names, rules: Collection[str]) -> Directiv
         raise ParseError(pragma.span, "this hint is empty", f"use one of: {', '.join(_WORDS)}")
     clauses = tuple(_read_clause(clause, pragma, names, rules) for clause in raw)
     check_chunks(clauses, pragma.span)
+    given = {clause.name for clause in clauses}
+    if "file" in given and given != {"file", "ignore"}:
+        raise ParseError(
+            pragma.span, "`file` goes with `ignore` alone", "write `ignore(RULE) file`"
+        )
     return Directive(Role.HINT, "annotate", pragma.span, pragma.text, clauses)
+
+
+def covers_file(pragma: Pragma, view: FileView) -> bool:
+    """It says `file`, or it is an `ignore` before all code, with no function right below it."""
+    words = [token.text for token in pragma.tokens]
+    if words[:1] != ["annotate"] or "ignore" not in words:
+        return False
+    if "file" in (words[1], words[-1]):
+        return True
+    if words[1] != "ignore" or view.token_before(pragma.span.start) or not view.code:
+        return False
+    lines = view.lines_between(pragma.span.end, view.code[0].start)
+    if any(line.keyword in ("include", "define") for line in lines):
+        return True
+    head = list(takewhile(lambda token: token.text not in ("{", ";", "="), view.code))
+    opens = len(head) < len(view.code) and view.code[len(head)].text == "{"
+    return not (opens and any(token.text == "(" for token in head))
 
 
 def _read_clause(raw: RawClause, pragma: Pragma, names: Names, rules: Collection[str]) -> Clause:

@@ -18,6 +18,7 @@ from .classes import pattern_of
 from .context import Context, parents, qualified_name, use_of
 from .control_flow import why_unmodelled
 from .files import FileView
+from .hints import covers_file
 from .instantiations import explicit_instantiations
 from .kinds import CLASSES, EXPRESSIONS, METHODS, REFERENCES, Kind
 from .libclang import Cursor, clang
@@ -213,7 +214,7 @@ class FunctionLowering:
         start = token.end if token else 0
         head = next((t.start for t in view.code_between(*span[1:3]) if t.text == "("), span.start)
         for pragma in pragmas.between(view, self._context.macros, start, head)[0]:
-            if pragmas.classify(pragma.tokens)[0] is Role.HINT:
+            if pragmas.classify(pragma.tokens)[0] is Role.HINT and not covers_file(pragma, view):
                 yield self._statements.directive(pragma)
 
     def _why_uneditable(self, cursor: Cursor, around: Surroundings) -> str | None:

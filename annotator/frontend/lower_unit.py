@@ -9,7 +9,7 @@ from operator import itemgetter
 from ..ir import expressions as e
 from ..ir import statements as s
 from ..ir import types as t
-from ..ir.directives import MARKER, MOVES_DATA, Role
+from ..ir.directives import MARKER, MOVES_DATA, Directive, Role
 from ..ir.source import Source, Span
 from ..ir.walk import directives
 from . import libclang as lc
@@ -17,6 +17,7 @@ from . import pragmas
 from .classes import PUBLIC, ClassFacts, is_written
 from .context import Context, enumerator_name, qualified_name
 from .files import FileView
+from .hints import covers_file
 from .kinds import CLASSES, FUNCTIONS, METHODS, TEMPLATES, Kind
 from .lexer import closing
 from .libclang import Cursor, clang
@@ -99,7 +100,19 @@ class UnitLowering:
             catches=context.catches,
             is_cxx=context.is_cxx,
             overriders={key: tuple(found) for key, found in self._overriders.items()},
+            file_hints=tuple(self._file_hints()),
         )
+
+    def _file_hints(self) -> Iterator[Directive]:
+        for view in self._context.views:
+            for line in view.lines:
+                ours = (
+                    line.keyword == "pragma" and line.tokens and line.tokens[0].text == "annotate"
+                )
+                if ours and not view.is_skipped(line.start):
+                    pragma = pragmas.from_line(line, view, self._context.macros)
+                    if covers_file(pragma, view):
+                        yield self._statements.directive(pragma)
 
     def _declaration(self, outermost: Cursor) -> None:
         context = self._context

@@ -195,3 +195,5 @@ class Unit:
     is_cxx: bool
     overriders: dict[str, tuple[FunctionRef | None, ...]]
     """For each virtual method, those that override it directly; None for one out of sight."""
+    file_hints: tuple[Directive, ...] = ()
+    """The `ignore` hints that cover the whole file, or header, that they stand in."""

@@ -11,7 +11,7 @@ from annotator.edits.findings import Edit, Finding, Fix, Message, Severity
 from annotator.edits.lines import Surroundings, insertions, line_breaks
 from annotator.ir.directives import MARKER, Direction, Role
 from annotator.ir.printer import to_c
-from annotator.ir.source import Source
+from annotator.ir.source import Span
 from annotator.ir.walk import directives
 from annotator.spelling import counted, quoted
 
@@ -32,7 +32,9 @@ def run(analysis: Analysis) -> list[Finding]:
     places = _once_for_each_text(rendering.places.values())
     if breaks := line_breaks(places):
         return [Finding(Severity.WARNING, places[0].statement.span, (), fix=Fix(tuple(breaks)))]
-    fix = Fix(tuple(_edits(analysis.program, places)), tuple(map(_files_of, regions)))
+    parts = tuple(map(_places_of, regions))
+    linked = tuple(frozenset(span.source for span in part) for part in parts)
+    fix = Fix(tuple(_edits(analysis.program, places)), linked, parts=parts)
     findings = [_explain(region, rendering, fix) for region in regions]
     return [*findings, *_refusals(plan.refusals), *_unanalysed(analysis)]
 
@@ -54,11 +56,9 @@ def _edits(program: Program, places: list[Surroundings]) -> Iterator[Edit]:
         yield from insertions(own, flush_left=flush_left)
 
 
-def _files_of(region: Region) -> frozenset[Source]:
-    steps = (step for member in region.members for step in member.written_steps)
-    return frozenset(
-        {region.function.span.source, *(step.visit.statement.span.source for step in steps)}
-    )
+def _places_of(region: Region) -> tuple[Span, ...]:
+    steps = (step.visit for member in region.members for step in member.written_steps)
+    return tuple(visit.statement.span for visit in (region.visits[0], *steps))
 
 
 def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:

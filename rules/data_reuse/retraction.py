@@ -109,7 +109,7 @@ def _used_aliases(function: s.Function) -> Iterator[Span]:
 def _is_out_of_reach(name: str, directive: Directive, program: Program, kept: set[Source]) -> bool:
     others = [f for f in program.defines(name) if f.span.source is not directive.span.source]
     if others:
-        return all(function.span.source in kept for function in others)
+        return all(f.span.source in kept or _keeps_its_lines(f, program) for f in others)
     calls = (
         node
         for function in program.unit_of
@@ -121,6 +121,10 @@ def _is_out_of_reach(name: str, directive: Directive, program: Program, kept: se
         for c in calls
     )
     return still_called or directive.role is Role.UPDATE
+
+
+def _keeps_its_lines(function: s.Function, program: Program) -> bool:
+    return not program.is_editable(function) and encode(MARKER) in function.span.source.data
 
 
 def _shared_with_author(analysis: Analysis) -> Iterator[tuple[Directive, str]]:

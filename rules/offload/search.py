@@ -138,7 +138,8 @@ class _Search:
                 x for twins in taken for p, _ in twins for x in declarations(self._program, p)
             )
         )
-        callers = Fix((*shared, *(twins[0][1] for twins in taken if twins[0][0].needs.functions)))
+        calling = (edit for (plan, edit), *_ in taken if plan.needs.functions)
+        callers = Fix((*shared, *calling), separable=True)
         found = []
         for (plan, edit), *_ in taken:
             fix = callers if plan.needs.functions else Fix((edit,))

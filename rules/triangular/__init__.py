@@ -51,4 +51,5 @@ RULE = Rule(
     _EXAMPLE,
     _run,
     stage=20,
+    keeps_data=True,
 )

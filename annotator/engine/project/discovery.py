@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 from ...suffixes import HEADERS, SOURCES
 from .ignoring import IgnoreRules, rules_above
@@ -15,15 +16,21 @@ _SUFFIXES = SOURCES | HEADERS
 _MOST_FILES, _MOST_BYTES, _MOST_FOLDERS = 2_000, 16 << 20, 2_000
 
 
+class Exclusion(NamedTuple):
+    globs: Sequence[str] = ()
+    configured: Callable[[Path, bool], bool] = lambda path, is_folder: False
+
+
 class Search:
     """Passes over what is hidden, excluded, or ignored by git. Paths are absolute."""
 
-    def __init__(self, folder: Path, exclude: Sequence[str]) -> None:
+    def __init__(self, folder: Path, exclude: Exclusion) -> None:
         """Patterns are also matched against the paths as they start from `folder` as typed."""
         self.root = Path(os.path.realpath(folder))
         self.unreadable: list[OSError] = []
         self._typed = folder
-        self._exclude = [pattern.rstrip("/") for pattern in exclude]
+        self._exclude = [pattern.rstrip("/") for pattern in exclude.globs]
+        self._is_configured_out = exclude.configured
         outer = rules_above(self.root) or IgnoreRules()
         self._rules: dict[Path, IgnoreRules | None] = {self.root: outer.entering(self.root)}
 
@@ -40,6 +47,14 @@ class Search:
     def finds(self, path: Path) -> bool:
         return path.is_relative_to(self.root) and self._takes(path)
 
+    def excludes(self, path: Path) -> bool:
+        """Whether a pattern names the file or a folder round it. Git and dots do not count."""
+        inside = [part for part in (path, *path.parents) if self.root in part.parents]
+        configured = (
+            self._is_configured_out(part, part != path) for part in (path, *path.parents[:-1])
+        )
+        return any(map(self._is_excluded, inside)) or any(configured)
+
     def _takes(self, path: Path) -> bool:
         return path.suffix in _SUFFIXES and self._admits(path, False)
 
@@ -54,7 +69,7 @@ class Search:
         rules = self._rules_in(path.parent)
         if rules is None or path.name.startswith(".") or self._is_excluded(path):
             return False
-        return not rules.ignores(path, is_folder)
+        return not (rules.ignores(path, is_folder) or self._is_configured_out(path, is_folder))
 
     def _is_excluded(self, path: Path) -> bool:
         if not self._exclude:
@@ -66,7 +81,7 @@ class Search:
 class Surroundings:
     """The files of the project round a folder, as far as they are quick to read."""
 
-    def __init__(self, exclude: Sequence[str]) -> None:
+    def __init__(self, exclude: Exclusion) -> None:
         self._exclude = exclude
         self._listings: dict[Path, list[Path] | None] = {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,11 @@ class IgnoreRules(NamedTuple):
     """Those in force in one folder. Paths are absolute."""
 
     patterns: tuple[_Pattern, ...] = ()
+
+    @staticmethod
+    def of(lines: Iterable[str], folder: Path) -> IgnoreRules:
+        """As if the folder had a `.gitignore` with these lines."""
+        return IgnoreRules(tuple(_patterns((line.removeprefix("./") for line in lines), folder)))
 
     def entering(self, folder: Path) -> IgnoreRules:
         patterns = self.patterns
@@ -72,8 +77,12 @@ def _read(file: Path, folder: Path) -> Iterator[_Pattern]:
         text = file.read_bytes().decode("utf-8-sig", "surrogateescape") if file.is_file() else ""
     except OSError:
         return
+    yield from _patterns(text.splitlines(), folder)
+
+
+def _patterns(lines: Iterable[str], folder: Path) -> Iterator[_Pattern]:
     prefix = len(folder.as_posix().rstrip("/")) + 1
-    for line in (line for line in text.splitlines() if line.strip() and line[0] != "#"):
+    for line in (line for line in lines if line.strip() and line[0] != "#"):
         from pathspec import GitIgnoreSpec
 
         only_folders = line.rstrip().endswith("/")

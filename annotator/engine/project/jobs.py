@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ...errors import AnnotateError
 from ..options import Options
+from .configuration import Configuration
 from .database import Flags
 from .linking import Linker, Node, reachable
 from .members import File, Project
@@ -41,6 +42,9 @@ class Member(NamedTuple):
     """A header that the user did not name, and that need not parse alone."""
     dependent: bool
     """Its generated lines may rest on the given files."""
+    configuration: Configuration = Configuration()
+    former: bytes | None = None
+    """With `changed_since`: its text then, unless that is the same."""
 
 
 class Job(NamedTuple):
@@ -55,17 +59,14 @@ class Planner:
         self,
         project: Project,
         outline_of: Callable[[File], Outline] = lambda file: outline(file.data),
-        all_files: bool = False,
     ) -> None:
-        """With `all_files`, a rule may have work in code that has no directives."""
         self._project = project
         self._outline_of = cache(outline_of)
         self._linker = Linker(project, self._outline_of)
-        self._all_files = all_files
         self._given = [file for file in project.files.values() if file.given]
 
     def _has_work(self, file: File) -> bool:
-        return self._all_files or self._linker.has_directives(file)
+        return self._project.has_work_anywhere(file) or self._linker.has_directives(file)
 
     def jobs(self) -> list[Job]:
         """Those that the given files have a part in."""
@@ -166,6 +167,8 @@ class Planner:
                 given=file.given and file in own,
                 optional=not file.named and (role is Role.SPARE or not file.is_source),
                 dependent=file in dependent,
+                configuration=file.configuration,
+                former=self._project.former_text(file),
             )
         sought = frozenset[str]().union(*(node.included.sought for node in group))
         return Job({file.path: file.data for file in _files(group)}, members, sought)

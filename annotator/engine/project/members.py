@@ -6,18 +6,21 @@ import os
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 
 from ...errors import AnnotateError
 from ...suffixes import HEADERS, SOURCES
 from ..options import Options
+from ..registry import reads_all_files
 from ..results import FileResult, failure
+from .configuration import Configuration, Configurations
 from .database import Database, Databases, Flags, expanded, flattened, located
-from .discovery import Search, Surroundings
+from .discovery import Exclusion, Search, Surroundings
 from .ignoring import rules_above, work_tree
+from .revisions import Revision
 
 LARGEST_FILE = 16 << 20
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -39,6 +42,7 @@ class File:
     database: Database | None = None
     bystander: bool = False
     """It matters only if it includes a given header."""
+    configuration: Configuration = field(default_factory=Configuration)
 
     @cached_property
     def digest(self) -> str:
@@ -96,7 +100,11 @@ class Project:
         """By real path. The given ones come first; included ones are added as they are met."""
         self.failures: list[FileResult] = []
         self._options = options
-        self._databases = Databases(options.build_folder)
+        self.configurations = Configurations(options)
+        self._exclusion = Exclusion(options.exclude, self.configurations.excludes)
+        self._databases = cache(Databases)
+        self._databases(options.build_folder)
+        self._reads_all_files = cache(lambda found: reads_all_files(found.under(options)))
         self._unreadable: set[str] = set()
         self._searches: dict[Database, Search] = {}
         self._starts: dict[tuple[Path, Database | None], None] = {}
@@ -109,9 +117,9 @@ class Project:
     def give_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
             if not os.path.isdir(path):
-                self._give(path, located(path), None, named=True)
+                self._give_file(path, None)
                 continue
-            search = Search(path, self._options.exclude)
+            search = Search(path, self._exclusion)
             for found in (found for batch in search.batches() for found in batch):
                 self._give(search.shown(found), found, None, named=False, start=search.root)
             for error in search.unreadable:
@@ -120,7 +128,16 @@ class Project:
 
     def give_texts(self, contents: Mapping[Path, bytes]) -> None:
         for name, data in contents.items():
-            self._give(name, located(name), data, named=True)
+            self._give_file(name, data)
+
+    def _give_file(self, name: Path, text: bytes | None) -> None:
+        path, as_searched = located(name), self._options.as_searched
+        if not as_searched or (path.suffix in SOURCES | HEADERS and not self._here.excludes(path)):
+            self._give(name, path, text, named=not as_searched)
+
+    @cached_property
+    def _here(self) -> Search:
+        return Search(Path(), self._exclusion)
 
     def _give(
         self, name: Path, path: Path, text: bytes | None, named: bool, start: Path | None = None
@@ -138,15 +155,22 @@ class Project:
                 self.failures.append(failure(name, text or b"", cause, error.advice))
             return
         database = self._database_for(path, real)
-        self.files[real] = File(path, name, real, data, True, named, True, database)
+        self._add(File(path, name, real, data, True, named, True, database))
         if text is None or os.path.exists(path):
             self._starts[start or path.parent, database] = None
+
+    def _add(self, file: File) -> None:
+        file.configuration = self.configurations.governing(file.path.parent)
+        self.files[file.real_path] = file
 
     def _database_for(self, path: Path, real: str) -> Database | None:
         if self._options.isolated and self._options.build_folder is None:
             return None
-        governing = self._databases.governing
-        return governing(path.parent) or governing(Path(real).parent)
+        return self._governing(path.parent) or self._governing(Path(real).parent)
+
+    def _governing(self, folder: Path) -> Database | None:
+        stated = self._options.build_folder or self.configurations.governing(folder).build_folder
+        return self._databases(stated).governing(folder)
 
     def add_context(self) -> None:
         """Brings in the rest of the project."""
@@ -156,7 +180,7 @@ class Project:
         for database in dict.fromkeys(database for _, database in self._starts if database):
             top = work_tree(database.root) if rules_above(database.root) is not None else None
             root = Path(os.path.relpath(top or database.root))
-            self._searches[database] = Search(root, self._options.exclude)
+            self._searches[database] = Search(root, self._exclusion)
         for database in self._searches:
             for path in database.sources:
                 self.load(path, database)
@@ -164,7 +188,7 @@ class Project:
 
     def _add_surroundings(self, has_header: bool) -> None:
         """With a database too, as a run over the project's folder would take what it omits."""
-        surroundings = Surroundings(self._options.exclude)
+        surroundings = Surroundings(self._exclusion)
         neighbours: dict[tuple[int, Database | None], list[Path]] = {}
         for folder, home in self._starts:
             top = work_tree(folder) if home is None else self._searches[home].root
@@ -180,12 +204,12 @@ class Project:
     def _add_neighbour(self, path: Path, database: Database | None) -> None:
         """What another database governs is another project."""
         with suppress(AnnotateError):
-            is_ours = self._databases.governing(path.parent) is database
+            is_ours = self._governing(path.parent) is database
             if is_ours and (file := self.load(path, database)):
                 file.editable = True
 
     def _add_bystanders(self, folder: Path) -> None:
-        for path in next(Search(folder, ()).batches(), []):
+        for path in next(Search(folder, Exclusion()).batches(), []):
             is_new = path.suffix in SOURCES and os.path.realpath(path) not in self.files
             if is_new and (file := self.load(path)):
                 file.bystander = True
@@ -201,13 +225,29 @@ class Project:
                 return None
             editable = any(search.finds(path) for search in self._searches.values())
             name = Path(os.path.relpath(path))
-            self.files[real] = File(path, name, real, data, editable=editable, database=database)
+            self._add(File(path, name, real, data, editable=editable, database=database))
         return self.files.get(real)
 
     def builds(self, file: File) -> tuple[Flags, ...]:
         """The compiler flags of each way in which the project builds it."""
+        stated = file.configuration.reading_flags + self._flags
         if file.database is None:
-            return (self._flags,)
+            return (stated,)
         if not file.is_listed:
-            return (file.database.borrowed(file.path) + self._flags,)
-        return tuple(flags + self._flags for flags in file.database.builds(file.real_path))
+            return (file.database.borrowed(file.path) + stated,)
+        return tuple(flags + stated for flags in file.database.builds(file.real_path))
+
+    def has_work_anywhere(self, file: File) -> bool:
+        """Whether one of its rules may have work in code that has no directives."""
+        return self._reads_all_files(file.configuration)
+
+    def former_text(self, file: File) -> bytes | None:
+        """With `changed_since`: None if the file is as it was, and empty if it is new."""
+        if self._revision is None or not (file.given or file.editable):
+            return None
+        return self._revision.former_text(file.real_path)
+
+    @cached_property
+    def _revision(self) -> Revision | None:
+        name = self._options.changed_since
+        return None if name is None else Revision(name)
