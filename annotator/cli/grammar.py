@@ -11,7 +11,8 @@ from typing import Literal
 
 from annotator import api
 
-from .arguments import COMMANDS, rewriting_parser
+from .arguments import COMMANDS
+from .rewrite import make_parser as rewriting_parser
 
 Kind = Literal["text", "words", "list", "sources", "files", "folders", "programs", "revisions"]
 """`list` is words with commas between them; for `text` nothing can be offered."""
