@@ -14,6 +14,7 @@ from annotator.report.findings import print_findings, to_json
 from annotator.spelling import counted
 
 from .arguments import analysing_parser, parse
+from .depfile import add_depfile_option, write_depfile
 
 _DESCRIPTION = "Generates host code, CUDA kernels and a Makefile; `make -C DIR` builds the program."
 
@@ -32,6 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="sizes from `annotate tune` (default: FIRST.tuning.json, if there)",
     )
+    add_depfile_option(parser, "DIR/Makefile")
     return parser
 
 
@@ -45,6 +47,9 @@ def run(arguments: list[str]) -> int:
     program = api.cuda(paths, options, api.CudaOptions(keep_order=args.keep_order, tuned=tuned))
     if not program.failed:
         api.write_cuda(program, args.output)
+        if args.depfile:
+            inputs = [*program.inputs, *([tuning] if tuning.is_file() else [])]
+            write_depfile(args.depfile, args.output / "Makefile", inputs)
     _print(program, args)
     return 2 if program.failed else int(any(x.severity == "error" for x in program.findings))
 

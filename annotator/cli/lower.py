@@ -13,11 +13,13 @@ from annotator.edits.writing import Change, WriteError, write_together
 from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings
 
+from .depfile import add_depfile_option, write_depfile
+
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="annotate lower",
-        usage="annotate lower FILE --to openmp [-o OUT] [-- COMPILER FLAGS]",
+        usage="annotate lower FILE --to openmp [-o OUT] [OPTIONS] [-- COMPILER FLAGS]",
         description="Spells OpenACC directives as OpenMP, and keeps every other byte.",
         allow_abbrev=False,
     )
@@ -29,6 +31,10 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "-p", type=Path, metavar="BUILD_DIR", help="the folder with compile_commands.json"
     )
+    parser.add_argument(
+        "--isolated", action="store_true", help="do not look for compile_commands.json"
+    )
+    add_depfile_option(parser, "OUT")
     return parser
 
 
@@ -37,16 +43,25 @@ def run(arguments: list[str]) -> int:
     args = make_parser().parse_args(arguments[:split])
     if args.path.is_dir():
         raise AnnotateError(f"{args.path}: lower takes one file, not a folder")
-    options = api.Options(compiler_flags=tuple(arguments[split + 1 :]), build_folder=args.p)
+    to_stdout = args.output is None or str(args.output) == "-"
+    if args.depfile and to_stdout:
+        raise AnnotateError("--depfile needs -o OUT")
+    options = api.Options(
+        compiler_flags=tuple(arguments[split + 1 :]), build_folder=args.p, isolated=args.isolated
+    )
     outcome = api.lower([args.path], options, to=args.to)
     print_findings(outcome.findings, sys.stderr)
     if outcome.failed:
         return 2
     (result,) = outcome.files
-    if args.output is None or str(args.output) == "-":
+    if to_stdout:
         sys.stdout.buffer.write(result.after)
     else:
         _write(args.output, result.after)
+    if args.depfile:
+        from annotator.lowering.inputs import own_headers
+
+        write_depfile(args.depfile, args.output, [args.path, *own_headers(args.path, options)])
     return 0
 
 
