@@ -14,7 +14,7 @@ from annotator.report.findings import print_findings, to_json
 from annotator.spelling import counted
 
 from .arguments import analysing_parser, parse
-from .depfile import add_depfile_option, write_depfile
+from .depfile import add_depfile_option, configuration_files, write_depfile
 
 _DESCRIPTION = "Generates host code, CUDA kernels and a Makefile; `make -C DIR` builds the program."
 
@@ -48,7 +48,8 @@ def run(arguments: list[str]) -> int:
     if not program.failed:
         api.write_cuda(program, args.output)
         if args.depfile:
-            inputs = [*program.inputs, *([tuning] if tuning.is_file() else [])]
+            inputs = [*program.inputs, *configuration_files(program.inputs, options)]
+            inputs += [tuning] if tuning.is_file() else []
             write_depfile(args.depfile, args.output / "Makefile", inputs)
     _print(program, args)
     return 2 if program.failed else int(any(x.severity == "error" for x in program.findings))

@@ -9,6 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from annotator.edits.writing import replace_all
+from annotator.engine.options import Options
+from annotator.engine.project.configuration import Configurations
+from annotator.engine.project.members import located
 from annotator.errors import AnnotateError
 
 
@@ -19,6 +22,12 @@ def add_depfile_option(parser: argparse.ArgumentParser, target: str) -> None:
         metavar="FILE",
         help=f"write a rule for Make or Ninja, by which {target} depends on the files read",
     )
+
+
+def configuration_files(sources: Iterable[Path], options: Options) -> list[Path]:
+    configurations = Configurations(options)
+    found = (configurations.governing(located(source).parent).path for source in sources)
+    return list(filter(None, found))
 
 
 def write_depfile(path: Path, target: Path, inputs: Iterable[Path]) -> None:

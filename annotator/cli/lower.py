@@ -13,7 +13,8 @@ from annotator.edits.writing import Change, WriteError, write_together
 from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings
 
-from .depfile import add_depfile_option, write_depfile
+from .arguments import add_configuration_options, configured
+from .depfile import add_depfile_option, configuration_files, write_depfile
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -35,6 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--isolated", action="store_true", help="do not look for compile_commands.json"
     )
     add_depfile_option(parser, "OUT")
+    add_configuration_options(parser)
     return parser
 
 
@@ -49,6 +51,7 @@ def run(arguments: list[str]) -> int:
     options = api.Options(
         compiler_flags=tuple(arguments[split + 1 :]), build_folder=args.p, isolated=args.isolated
     )
+    options = configured(options, args)
     outcome = api.lower([args.path], options, to=args.to)
     print_findings(outcome.findings, sys.stderr)
     if outcome.failed:
@@ -61,7 +64,8 @@ def run(arguments: list[str]) -> int:
     if args.depfile:
         from annotator.lowering.inputs import own_headers
 
-        write_depfile(args.depfile, args.output, [args.path, *own_headers(args.path, options)])
+        inputs = [args.path, *own_headers(args.path, options)]
+        write_depfile(args.depfile, args.output, inputs + configuration_files([args.path], options))
     return 0
 
 

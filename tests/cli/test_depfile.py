@@ -11,13 +11,11 @@ from projects import ALONE, annotate
 def test_make_reads_it(command, target, write):
     write("a.c", f'#include "odd.h"\n{ALONE}')
     header = write("a folder #1/odd.h", "")
+    configuration = write("annotate.toml", 'compiler-flags = ["-Ia folder #1"]\n')
     write("Makefile", f"{target}:\n\tfalse\ninclude a.d\n")
 
     def generate():
-        assert (
-            annotate(*command.split(), "--depfile", "a.d", "--", "-I", header.parent).returncode
-            == 0
-        )
+        assert annotate(*command.split(), "--depfile", "a.d").returncode == 0
 
     def is_current():
         status = subprocess.run(["make", "-q", target]).returncode
@@ -26,10 +24,12 @@ def test_make_reads_it(command, target, write):
 
     generate()
     assert is_current()
-    header.touch()
-    assert not is_current()
-    generate()
-    assert is_current()
+    for path in (header, configuration):
+        path.touch()
+        assert not is_current()
+        generate()
+        assert is_current()
+    assert annotate(*command.split(), "--no-config").returncode == 2
     header.unlink()
     assert not is_current()
 
