@@ -11,7 +11,7 @@ from pathlib import Path
 from annotator.edits.writing import replace_all
 from annotator.engine.options import Options
 from annotator.engine.project.configuration import Configurations
-from annotator.engine.project.members import located
+from annotator.engine.project.database import located
 from annotator.errors import AnnotateError
 
 
