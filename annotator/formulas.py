@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from .analysis.copies.counting import Formula
 from .analysis.copies.names import Kind, Meaning
@@ -15,6 +17,17 @@ from .ir.source import Span
 
 _TIGHT = re.compile(r" ([*/%]) ")
 _SHORT_SUM = re.compile(r"\((\w+) ([+-]) (\w+)\)")
+_Result = TypeVar("_Result")
+
+
+def if_possible(work: Callable[[], _Result]) -> _Result | None:
+    """Counts only explain a change, so a fault in making them must not cost the file."""
+    try:
+        return work()
+    except Exception:
+        if os.environ.get("ANNOTATE_DEBUG"):
+            raise
+        return None
 
 
 def compact(expr: Expr) -> str:

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..analysis.classes import Classifier
+from ..analysis.copies.savings import Savings
+from ..analysis.execution.executor import Execution
 from ..analysis.naming import Namer
 from ..analysis.plan.model import Refusal, Residency, Resident, touches_family
 from ..analysis.plan.planner import Analysis
 from ..analysis.trace import Launch, Visit
+from ..formulas import if_possible
 from ..ir.directives import Directive
 from ..ir.polynomial import ZERO, Poly
 from ..ir.printer import to_c
 from ..ir.source import Span
-from .results import Diagnostic
+from .amounts import Amount, Copies, Locate, Place, Speller, Term
+from .results import Diagnostic, Outcome
+from .timelines import Timeline, Timelines
 
-
-@dataclass(frozen=True)
-class Place:
-    path: Path
-    line: int
+__all__ = [
+    "FileSummary", "Kernel", "Obstacle", "Place", "Region", "Report", "Reuse", "Tables", "Update",
+    "VariableClass",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Reuse:
     updates: tuple[Update, ...]
     bytes: str | None
     """A C expression."""
+    copies: Copies | None = None
+    """In one run of the region. Arrays that swap their names have one count between them."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Region:
     arrays: tuple[Reuse, ...]
     device_bytes: str | None
     """A C expression for the memory that it holds."""
+    copies: Copies | None = None
+    """Of all its arrays, in one run."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,27 @@ class Obstacle:
     cause: str
     place: Place
     help: str | None
+    at_stake: Amount = Amount(None, False, 0)  # noqa: RUF009
+    """The bytes of the array that are still copied, in one call of `function`."""
+    function: str = ""
+    terms: tuple[Term, ...] = ()
+
+    def home(self, paths: Container[Path]) -> Path | None:
+        """The file among `paths` that it belongs with."""
+        return next((p.path for p in (*self.kernels, self.place) if p.path in paths), None)
+
+
+@dataclass(frozen=True)
+class FileSummary:
+    path: Path
+    status: str
+    """`failed`, `ready` to be rewritten, `migrated`, `blocked`, `unchanged` or `no kernels`."""
+    kernels: int
+    regions: int
+    obstacles: int
+    saved: int
+    at_stake: int
+    """Both are estimates, as in `Amount`."""
 
 
 @dataclass(frozen=True)
@@ -86,18 +115,33 @@ class Report:
     kernels: tuple[Kernel, ...]
     regions: tuple[Region, ...]
     obstacles: tuple[Obstacle, ...]
+    """Those with the most at stake come first."""
     findings: tuple[Diagnostic, ...]
     """What the rules could not do, other than the obstacles."""
     failed: bool
+    timelines: tuple[Timeline, ...] = ()
+    files: tuple[FileSummary, ...] = ()
+    outcome: Outcome = field(default=Outcome(()), repr=False)
+    """What `rewrite` gives for the same files."""
+
+
+def ranked(obstacles: Iterable[Obstacle]) -> tuple[Obstacle, ...]:
+    """One that several callers meet is kept for the caller with the most at stake."""
+    found: dict[object, Obstacle] = {}
+    for entry in sorted(obstacles, key=lambda entry: -entry.at_stake.estimate):
+        found.setdefault((entry.name, entry.kernels, entry.cause, entry.place), entry)
+    return tuple(found.values())
 
 
 class Tables:
-    def __init__(self, analysis: Analysis, locate: Callable[[Span], tuple[Path, int, int]]) -> None:
+    def __init__(self, analysis: Analysis, locate: Locate) -> None:
         self._analysis = analysis
-        self._locate = locate
+        self._speller = Speller(locate)
+        self._savings = Savings(analysis)
+        self._timelines = Timelines(analysis, self._speller)
 
     def _place(self, span: Span) -> Place:
-        return Place(*self._locate(span)[:2])
+        return self._speller.place(span)
 
     def kernels(self) -> tuple[Kernel, ...]:
         """A kernel with several callers is classified for the first."""
@@ -130,15 +174,15 @@ class Tables:
             groups: dict[tuple[Visit, ...], list[Residency]] = {}
             for residency in residencies:
                 groups.setdefault(residency.visits, []).append(residency)
-            regions += [
-                self._region(Namer(execution, key[0]), group) for key, group in groups.items()
-            ]
+            regions += [self._region(execution, group) for group in groups.values()]
         return tuple(sorted(regions, key=lambda region: (region.place.path, region.place.line)))
 
-    def _region(self, namer: Namer, members: list[Residency]) -> Region:
+    def _region(self, execution: Execution, members: list[Residency]) -> Region:
         visits = members[0].visits
+        namer = Namer(execution, visits[0])
+        copies = {member: self._copies(execution, [member]) for member in members}
         residents = [(member, resident) for member in members for resident in member.residents]
-        arrays = tuple(self._reuse(namer, *entry) for entry in residents)
+        arrays = tuple(self._reuse(namer, *entry, copies[entry[0]]) for entry in residents)
         total = sum((resident.extent.width for _, resident in residents), ZERO)
         last = visits[-1].statement.span
         return Region(
@@ -147,9 +191,15 @@ class Tables:
             visits[0].frame.function.name,
             arrays,
             _formula(namer, total),
+            self._copies(execution, members),
         )
 
-    def _reuse(self, namer: Namer, residency: Residency, resident: Resident) -> Reuse:
+    def _copies(self, execution: Execution, members: Sequence[Residency]) -> Copies | None:
+        saving = if_possible(lambda: self._savings.of(execution, members))
+        home = self._place(members[0].visits[0].statement.span).path
+        return saving and self._speller.copies(saving, home)
+
+    def _reuse(self, namer: Namer, residency: Residency, resident: Resident, copies: Copies | None) -> Reuse:
         launches = [k for k in residency.kernels if touches_family(k, resident.base.targets)]
         repeated = any(launch.visit.repeats_since(residency.visits[0].time) for launch in launches)
         reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)
@@ -167,24 +217,30 @@ class Tables:
             reasons or ("direction",),
             tuple(dict.fromkeys(updates)),
             size,
+            copies,
         )
 
     def _kernels_of(self, launches: list[Launch]) -> tuple[Place, ...]:
         return tuple(dict.fromkeys(self._place(launch.directive.span) for launch in launches))
 
     def obstacles(self) -> tuple[Obstacle, ...]:
-        return tuple(dict.fromkeys(map(self._obstacle, self._analysis.plan.refusals)))
+        return ranked(map(self._obstacle, self._analysis.plan.refusals))
 
     def _obstacle(self, refusal: Refusal) -> Obstacle:
         reason = refusal.reason
         span = reason.span if reason.span.end else refusal.kernels[0].directive.span
+        stake = if_possible(lambda: self._timelines.at_stake(refusal))
         return Obstacle(
             refusal.name,
             self._kernels_of(refusal.kernels),
             reason.cause,
             self._place(span),
             reason.advice,
+            *(stake or ()),
         )
+
+    def timelines(self) -> tuple[Timeline, ...]:
+        return if_possible(lambda: tuple(self._timelines.all())) or ()
 
 
 def _formula(namer: Namer, size: Poly) -> str | None:

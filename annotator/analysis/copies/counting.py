@@ -39,7 +39,7 @@ class _Term(NamedTuple):
     exact: bool
 
 
-class Counter:
+class Counting:
     """For one run of the statements from `start` on, with the names that are in scope at `home`."""
 
     def __init__(
@@ -51,8 +51,9 @@ class Counter:
         *,
         name_conditions: bool = True,
     ) -> None:
-        self._names = Names(execution, home)
-        self._rates = Rates(self._names, start, given, name_conditions=name_conditions)
+        self.home = home
+        self.names = Names(execution, home)
+        self._rates = Rates(self.names, start, given, name_conditions=name_conditions)
         self._terms: dict[Copy, _Term | None] = {}
 
     def times(self, setting: Setting, certain: bool = True) -> Formula:
@@ -87,7 +88,7 @@ class Counter:
         return self._terms[copy]
 
     def _term(self, copy: Copy, summable: bool) -> _Term | None:
-        rate, visit, names = self._rates.of(copy.setting), copy.setting.visit, self._names
+        rate, visit, names = self._rates.of(copy.setting), copy.setting.visit, self.names
         element = copy.item.base.type
         for _ in copy.item.bounds:
             element = t.pointee(element) or element
@@ -116,7 +117,7 @@ class Counter:
         return Formula(
             min(forms, key=length),
             all(term.exact for term in terms),
-            tuple(dict.fromkeys(m for part in parts for m in self._names.meanings(part))),
+            tuple(dict.fromkeys(m for part in parts for m in self.names.meanings(part))),
             tuple(map(_not_negative, needs)),
             _typical(value),
         )

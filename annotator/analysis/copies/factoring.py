@@ -20,8 +20,9 @@ def factored(value: Poly, hints: Sequence[Poly] = ()) -> e.Expr:
     order = list(dict.fromkeys(symbol for part in (*hints, value) for symbol in part.symbols))
     scale, rest = _content(value), _primitive(value)
     factors = []
-    shifted = [Poly.of(symbol) + gap for symbol in value.symbols for gap in (0, 1, -1)]
-    for hint in dict.fromkeys([*map(_primitive, hints), *shifted]):
+    shifted = [Poly.of(symbol) + gap for symbol in value.symbols for gap in (0, 1, -1, 2, -2)]
+    sums = (_primitive(hint) for hint in hints if len(hint.terms) > 1)
+    for hint in dict.fromkeys([*shifted, *sums]):
         while hint.literal is None and (quotient := rest.exact_quotient(hint)) is not None:
             factors.append(hint)
             rest = quotient

@@ -144,7 +144,7 @@ class Itinerary:
         if transfer.condition is not None:
             setting = setting.within(Guarded(transfer.visit, transfer.condition))
         for position, entry in enumerate(transfer.maps):
-            if entry.partial:
+            if entry.partial or any(_is_same(entry, other) for other in transfer.maps[:position]):
                 continue
             moment.uses[entry.base] = None
             certain = self._copies(transfer, entry)
@@ -173,8 +173,9 @@ class Itinerary:
         expected = entry.modifiers & (Modifier.PRESENT | Modifier.NO_CREATE)
         if entry.presence is Presence.CERTAIN or expected:
             return None
-        others = (other for other in transfer.maps if other is not entry and not other.partial)
-        shared = any(_may_be_one(entry, other) for other in others)
+        others = (x for x in transfer.maps if x is not entry and not _is_same(entry, x))
+        # Of `*this`, a compiler may copy only the members that the kernel uses.
+        shared = e.is_this(entry.item.base) or any(_may_be_one(entry, other) for other in others)
         maybe_absent = transfer.directive.role is Role.EXIT and not _is_held(transfer, entry.base)
         return entry.presence is Presence.ABSENT and not (managed or shared or maybe_absent)
 
@@ -190,6 +191,7 @@ class Itinerary:
         for role, group in groupby(entries, lambda entry: entry.role):
             moment = Moment(role, span, setting, planned=True)
             for entry in group:
+                moment.early |= entry.closes and side is Side.BEFORE
                 moment.uses[entry.base] = None
                 ways = _ways(role, entry.direction)
                 moment.copies += [self._planned_copy(entry, way, setting) for way in ways]
@@ -245,8 +247,15 @@ def _is_held(transfer: Transfer, base: Base) -> bool:
     return transfer.visit.before.holds.presence(base) is Presence.CERTAIN
 
 
+def _is_same(a: Mapped, b: Mapped) -> bool:
+    alike = a.base is b.base and (a.direction, a.modifiers) == (b.direction, b.modifiers)
+    return alike and a.section is not None and b.section is not None and a.section.same(b.section)
+
+
 def _may_be_one(a: Mapped, b: Mapped) -> bool:
     """Then the runtime finds the second present. Unseen callers' arrays are taken as distinct."""
+    if b.partial:
+        return False
     if a.base is b.base:
         return not (a.section and b.section and a.section.disjoint(b.section))
     return not stay_apart(a.base, b.base, lambda x, y: not x.targets.isdisjoint(y.targets))

@@ -90,6 +90,8 @@ class Moment:
     span: Span
     setting: Setting
     planned: bool = False
+    early: bool = False
+    """It ends a region before a jump out of it."""
     copies: list[Copy] = field(default_factory=list)
     uses: dict[Base, Use | None] = field(default_factory=dict)
     """None for what a directive only names."""

@@ -55,7 +55,7 @@ class Names:
     def of(
         self, value: Poly, visit: Visit, since: int | None, counters: Collection[Symbol] = ()
     ) -> Poly | None:
-        """None if it has no name, or depends on what changes from `since` on, but for `counters`."""
+        """None if it has no name, or needs a value made since `since` other than `counters`."""
         names = {}
         for symbol in value.symbols:
             if symbol in counters:
@@ -77,6 +77,14 @@ class Names:
             meaning = Meaning(spelled, Kind.VALUE, visit, spelled)
             self._named[symbol] = self._new(symbol, spelled, (meaning,), symbol.typical)
         return size and self.of(size, visit, None)
+
+    def array(self, base: Base, visit: Visit) -> e.Expr | None:
+        """What the outermost function on the way to `visit` that can name it calls it."""
+        for place in list(self._places(visit))[1:]:
+            for path, offset in self._namer(place).pointers_to(base):
+                if offset.constant == 0:
+                    return path
+        return None
 
     def tally(self, kind: Kind, visit: Visit) -> Poly:
         if (kind, visit) not in self._interned:

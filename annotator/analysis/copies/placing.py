@@ -49,15 +49,17 @@ class Placing:
             frames.setdefault(visit.frame.function, {})[visit.frame] = None
         for other, found in residencies.items():
             for root in frames.get(other.root, ()):
-                for residency in found:
+                for residency in sorted(found, key=lambda entry: entry.visits[0].time):
                     self._place(residency, root)
 
     def holder(self, transfer: Transfer, position: int) -> Residency | None:
         """The stay on the device that makes this item of the author's copy nothing."""
-        base, time = transfer.maps[position].base, transfer.time
-        structs = (r for held, start, end, r in self._structs if held is base and start < time < end)
         own = self._held.get((transfer.visit.frame, transfer.directive, position))
-        return own or next(structs, None)
+        return own or self._struct_holder(transfer.maps[position].base, transfer.time)
+
+    def _struct_holder(self, base: Base, time: int) -> Residency | None:
+        found = (r for held, start, end, r in self._structs if held is base and start <= time < end)
+        return next(found, None)
 
     def _twin(self, visit: Visit, root: Frame) -> Visit | None:
         """The same statement, where the root of its trace is called as `root`."""
@@ -77,7 +79,10 @@ class Placing:
                 self._held[visit.frame, use.event.directive, use.position] = residency
         opening = list(self._boundary(residency, first, residency.start, Role.ENTER))
         structs = opening[: len(opening) - len(residency.residents)]
-        self._structs += [(entry.base, first.time, last.end, residency) for entry in structs]
+        for entry in structs:
+            if self._struct_holder(entry.base, first.time):
+                opening.remove(entry)
+            self._structs.append((entry.base, first.time, last.end, residency))
         self.at.setdefault((first, Side.BEFORE), [])[:0] = opening
         for step in residency.written_steps:
             visit = self._twin(step.visit, root)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from ...ir import expressions as e
 from ...ir import statements as s
@@ -14,7 +13,8 @@ from .names import Kind, Names
 from .series import Ratio, summed
 
 
-class Passes(NamedTuple):
+@dataclass(frozen=True)
+class Passes:
     """Those of one counted loop."""
 
     counter: Symbol

@@ -12,7 +12,8 @@ from ..execution.executor import Execution
 from ..plan.model import Residency
 from ..plan.planner import Analysis
 from ..prover import Facts, implied_by
-from .counting import Counter, Formula
+from ..trace import Visit
+from .counting import Counting, Formula
 from .itinerary import Itinerary
 from .model import Copy
 from .names import Kind
@@ -38,24 +39,30 @@ class Savings:
         """For one run of residencies that share their statements; None if there is no formula."""
         first = members[0].visits[0]
         own = [copy for member in members for copy in self._by_residency(execution).get(member, ())]
-        copies = [copy for copy in own if members[0].spans(copy.setting.visit.time)]
+        arrays = frozenset().union(*(member.family for member in members))
+        inside = (copy for copy in own if members[0].spans(copy.setting.visit.time))
+        copies = [copy for copy in inside if copy.base.targets & arrays]
         conditions = {to_c(test): test for member in members for test in member.start.conditions}
         given: Facts = first.before.facts
         for test in conditions.values():
             value = execution.value_at(test, first.before, first.frame)
             given += implied_by(value, True) if isinstance(value, Poly) else ()
             given += (value - 1,) if isinstance(value, Poly) and _is_flag(value) else ()
+        apart = any(member.tests_overlap for member in members)
+        saving = None
         for name_conditions in (True, False):
-            counter = Counter(execution, first, first.time, given, name_conditions=name_conditions)
-            before = counter.bytes(copy for copy in copies if copy.before)
-            after = counter.bytes(copy for copy in copies if copy.after)
+            counting = Counting(
+                execution, first, first.time, given, name_conditions=name_conditions
+            )
+            before = counting.bytes(copy for copy in copies if copy.before)
+            after = counting.bytes(copy for copy in copies if copy.after)
             if before is None or after is None:
                 return None
+            saving = Saving(before, after, tuple(conditions.values()), apart)
             counts = {m for m in (*before.meanings, *after.meanings) if m.kind is not Kind.VALUE}
             if len(counts) <= _MOST_COUNTS:
                 break
-        apart = any(member.tests_overlap for member in members)
-        return Saving(before, after, tuple(conditions.values()), apart)
+        return saving
 
     def _by_residency(self, execution: Execution) -> dict[Residency | None, list[Copy]]:
         if execution not in self._copies:
@@ -70,3 +77,11 @@ def _is_flag(value: Poly) -> bool:
     """A plain variable as a condition, which the formulas take not to be negative."""
     symbol = value.canonical().symbol
     return symbol is not None and not symbol.operator
+
+
+def whole_counting(execution: Execution) -> Counting | None:
+    """For one call of a trace's root, with the names at its first statement that copies."""
+    roots = [event for event in execution.items if isinstance(event, Visit)]
+    inner = (x for root in roots for x in root.items if isinstance(x, Visit) and x.digest.mapped)
+    home = next(inner, roots[0] if roots else None)
+    return home and Counting(execution, home, 0)
