@@ -50,7 +50,7 @@ def explained(meaning: Meaning) -> Message:
         text = ("is as at ", visit.statement.span)
     else:
         text = (f"is {compact(meaning.value)} at ", visit.statement.span)
-    call = _call_that_tells_apart(meaning)
+    call = None if meaning.pooled else _call_that_tells_apart(meaning)
     return (*text, ", called from ", call) if call else text
 
 

@@ -199,7 +199,9 @@ class Tables:
         home = self._place(members[0].visits[0].statement.span).path
         return saving and self._speller.copies(saving, home)
 
-    def _reuse(self, namer: Namer, residency: Residency, resident: Resident, copies: Copies | None) -> Reuse:
+    def _reuse(
+        self, namer: Namer, residency: Residency, resident: Resident, copies: Copies | None
+    ) -> Reuse:
         launches = [k for k in residency.kernels if touches_family(k, resident.base.targets)]
         repeated = any(launch.visit.repeats_since(residency.visits[0].time) for launch in launches)
         reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)

@@ -94,7 +94,8 @@ class Timelines:
     def _trace(self, execution: Execution) -> _Trace | None:
         if execution not in self._traces:
             counting = whole_counting(execution)
-            self._traces[execution] = counting and _Trace(execution, self._analysis, counting)
+            trace = _Trace(execution, self._analysis, counting) if counting else None
+            self._traces[execution] = trace
         return self._traces[execution]
 
     @cached_property

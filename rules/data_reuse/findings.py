@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
+from annotator.analysis.copies.savings import Savings
 from annotator.analysis.plan.model import Refusal, Side
 from annotator.analysis.plan.planner import Analysis
 from annotator.analysis.program import Program
 from annotator.edits.findings import Edit, Finding, Fix, Message, Severity
 from annotator.edits.lines import Surroundings, insertions, line_breaks
+from annotator.formulas import if_possible, saving_message
 from annotator.ir.directives import MARKER, Direction, Role
 from annotator.ir.printer import to_c
 from annotator.ir.source import Span
@@ -35,7 +38,8 @@ def run(analysis: Analysis) -> list[Finding]:
     parts = tuple(map(_places_of, regions))
     linked = tuple(frozenset(span.source for span in part) for part in parts)
     fix = Fix(tuple(_edits(analysis.program, places)), linked, parts=parts)
-    findings = [_explain(region, rendering, fix) for region in regions]
+    savings = _savings(analysis, regions)
+    findings = [_explain(region, rendering, fix, savings[region]) for region in regions]
     return [*findings, *_refusals(plan.refusals), *_unanalysed(analysis)]
 
 
@@ -61,7 +65,25 @@ def _places_of(region: Region) -> tuple[Span, ...]:
     return tuple(visit.statement.span for visit in (region.visits[0], *steps))
 
 
-def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
+def _savings(analysis: Analysis, regions: list[Region]) -> dict[Region, Message]:
+    """Twins get the same text, so that they stay one finding."""
+    savings, twins = Savings(analysis), {}
+    for region in regions:
+        names = (to_c(entry.item) for member in region.members for entry in member.residents)
+        twins[region] = region.visits[0].statement.span, *names
+    forms: dict[object, dict[Message, None]] = {}
+    for region, key in twins.items():
+        saving = if_possible(partial(savings.of, region.execution, region.members))
+        forms.setdefault(key, {})[saving_message(saving) if saving else ()] = None
+    return {region: _alternatives(forms[key]) for region, key in twins.items()}
+
+
+def _alternatives(forms: Collection[Message]) -> Message:
+    parts = [part for form in forms for part in ("; in another instance, ", *form)]
+    return tuple(parts[1:]) if all(forms) else ()
+
+
+def _explain(region: Region, rendering: Rendering, fix: Fix, saving: Message) -> Finding:
     members = region.members
     residents = [resident for member in members for resident in member.residents]
     launches = [launch for member in members for launch in member.kernels]
@@ -99,7 +121,8 @@ def _explain(region: Region, rendering: Rendering, fix: Fix) -> Finding:
             "`restrict` or a `noalias` hint makes it needless"
         )
     adds = (MARKER, *(" ".join(line.words) for line in rendering.lines[region]))
-    return Finding(Severity.WARNING, region.visits[0].statement.span, text, advice, fix, adds)
+    span = region.visits[0].statement.span
+    return Finding(Severity.WARNING, span, text, advice, fix, adds, saving)
 
 
 def _refusals(refusals: list[Refusal]) -> Iterator[Finding]:

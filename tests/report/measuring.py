@@ -14,12 +14,12 @@ from annotator import api
 from annotator.analysis.copies.itinerary import Itinerary
 from annotator.analysis.copies.savings import Saving, Savings, whole_counting
 from annotator.analysis.trace import Transfer, Visit
-from annotator.ir.expressions import Ref
-from annotator.ir.types import PointerType
 from annotator.engine.pipeline import Pipeline, deep_recursion
 from annotator.formulas import compact
+from annotator.ir.expressions import Ref
 from annotator.ir.printer import to_c
 from annotator.ir.statements import Block
+from annotator.ir.types import PointerType
 
 
 @dataclass
@@ -48,7 +48,9 @@ class Run:
         if self.regions:
             before, after = self.regions
             saved, claimed = self.before - self.after, before.bytes - after.bytes
-            if (before.exact and saved < claimed - self.slack[1]) or (after.exact and saved > claimed and not self.slack[0]):
+            if (before.exact and saved < claimed - self.slack[1]) or (
+                after.exact and saved > claimed and not self.slack[0]
+            ):
                 yield "the regions' saving"
 
 
@@ -56,6 +58,7 @@ class Run:
 class _Probes:
     analysis: object
     texts: dict = field(default_factory=dict)
+    tests: dict = field(default_factory=dict)
     keys: dict = field(default_factory=dict)
 
     def add(self, key, visit, value="1"):
@@ -66,14 +69,22 @@ class _Probes:
         text = f"{call};\n" if in_block else f"if ({call}, 0) {{}} else\n"
         self.texts.setdefault(span.source.path, []).append((span.start, text))
 
-    def watch(self, saving, first):
+    def watch(self, saving, first, overlap_tests=()):
+        self.tests[id(saving)] = (*saving.conditions, *overlap_tests)
         self.add(id(saving), first)
-        for test in saving.conditions:
+        for test in self.tests[id(saving)]:
             self.add((id(saving), test), first, f"!!({to_c(test)})")
         for meaning in dict.fromkeys((*saving.before.meanings, *saving.after.meanings)):
             self.add(
                 (id(saving), meaning), meaning.visit, to_c(meaning.value) if meaning.value else "1"
             )
+
+    @property
+    def has_twins(self):
+        """The instances of a template all run the probes of each."""
+        found = self.analysis.plan.residencies.values()
+        statements = {stay.visits[0].statement for stays in found for stay in stays}
+        return len({statement.span for statement in statements}) < len(statements)
 
     def inserted(self, path, data):
         for start, text in sorted(self.texts.get(path, []), key=lambda entry: entry[0])[::-1]:
@@ -101,7 +112,7 @@ class _Probes:
             for values in calls:
                 for total, formula in zip(totals, saving[:2], strict=True):
                     named = {compact(m.name): values[m] for m in formula.meanings}
-                    if not all(values[test] for test in saving.conditions) or not all(
+                    if not all(values[test] for test in self.tests[id(saving)]) or not all(
                         evaluate(compact(need), named) for need in formula.needs
                     ):
                         return None
@@ -120,9 +131,12 @@ def evaluate(text, values):
 def _attaches(analysis):
     """Whether it maps through a member or a global, whose device copy the runtime then sets."""
     directives = (x for run in analysis.executions for x in run.events if isinstance(x, Transfer))
-    paths = (entry.item.base for x in directives for entry in x.maps if entry.item.bounds)
-    pointers = (path for path in paths if isinstance(path.type, PointerType))
-    return any(not isinstance(path, Ref) or path.variable.key for path in pointers)
+    stays = (stay for found in analysis.plan.residencies.values() for stay in found)
+    items = [entry.item for x in directives for entry in x.maps]
+    items += [mapping.item for stay in stays for mapping in stay.start.mappings]
+    pointers = (i.base for i in items if i.bounds and isinstance(i.base.type, PointerType))
+    linked = any(unit.device_resident for unit in analysis.program.units)
+    return linked or any(not isinstance(path, Ref) or path.variable.key for path in pointers)
 
 
 def _whole(analysis):
@@ -150,7 +164,8 @@ def measure(folder, files, linked, sizes):
         ):
             savings.append(counted.of(region.execution, region.members))
             if savings[-1]:
-                probes.watch(savings[-1], region.visits[0])
+                tests = [test for member in region.members for test in member.start.overlap_tests]
+                probes.watch(savings[-1], region.visits[0], tests)
     if whole:
         probes.watch(*whole)
     sources = [folder / name for name in (*files, *linked) if not name.endswith(".h")]
@@ -165,6 +180,7 @@ def measure(folder, files, linked, sizes):
         printed = re.findall(r"^probe (\d+) (-?\d+)$", old.stderr, re.M)
         regions = probes.predict(savings, printed) if all(savings) else None
         program = probes.predict(whole[:1], printed) if whole and regions else None
+        regions = None if probes.has_twins else regions
         slack = [8 * run.counts.copies_to_device * _attaches(analysis) for run in (old, new)]
         runs.append(Run(old.counts.bytes_moved, new.counts.bytes_moved, program, regions, slack))
     return savings, runs

@@ -67,9 +67,14 @@ class Counting:
 
     def bytes(self, copies: Iterable[Copy]) -> Formula | None:
         """None if the size of one of them has no name, and no bound that has."""
-        terms = [self._summable(copy) for copy in copies if not copy.instead]
-        known = [term for term in terms if term is not None]
-        return self._formula(known) if len(known) == len(terms) else None
+        terms: dict[object, _Term] = {}
+        for copy in (copy for copy in copies if not copy.instead):
+            if (term := self._summable(copy)) is None:
+                return None
+            # One run of a statement is in one context, so alike copies of the others add nothing.
+            alike = term.rate.base, copy.item, copy.to_device, term.size
+            terms.setdefault(alike if term.rate.pooled else copy, term)
+        return self._formula(list(terms.values()))
 
     def typical(self, copies: Iterable[Copy]) -> float:
         """An estimate of the bytes, also where there is no formula."""

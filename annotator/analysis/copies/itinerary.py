@@ -7,8 +7,9 @@ from itertools import groupby
 
 from ...ir import expressions as e
 from ...ir import statements as s
-from ...ir.directives import Direction, Modifier, Role
-from ...ir.walk import walk
+from ...ir.directives import Dialect, Direction, Item, Modifier, Role
+from ...ir.types import is_scalar
+from ...ir.walk import directives, walk
 from ..execution.executor import Execution
 from ..holds import Presence
 from ..memory import Base, stay_apart
@@ -156,9 +157,21 @@ class Itinerary:
                 Copy(entry.base, entry.item, way, size, setting, certain, residency=holder)
                 for way in _ways(transfer.role, entry.direction)
             ]
-        if self._with_uses and isinstance(transfer, Launch):
-            self._note_uses(moment, transfer.body)
+        if isinstance(transfer, Launch):
+            moment.copies += self._private_copies(transfer, setting)
+            moment.uses.update((copy.base, None) for copy in moment.copies)
+            if self._with_uses:
+                self._note_uses(moment, transfer.body)
         self.moments.append(moment)
+
+    def _private_copies(self, launch: Launch, setting: Setting) -> Iterator[Copy]:
+        """A scalar is passed as an argument instead."""
+        visit = launch.visit
+        for variable in launch.directive.firstprivate:
+            item = Item(e.Ref(variable.type, variable))
+            if not is_scalar(variable.type):
+                base, section = self._execution.locate_at(item, visit.before, visit.frame)
+                yield Copy(base, item, True, section and section.width, setting)
 
     def _copies(self, transfer: Transfer, entry: Mapped) -> bool | None:
         """Whether it certainly copies; None if it certainly does not."""
@@ -174,10 +187,10 @@ class Itinerary:
         if entry.presence is Presence.CERTAIN or expected:
             return None
         others = (x for x in transfer.maps if x is not entry and not _is_same(entry, x))
-        # Of `*this`, a compiler may copy only the members that the kernel uses.
-        shared = e.is_this(entry.item.base) or any(_may_be_one(entry, other) for other in others)
+        shared = any(_may_be_one(entry, other) for other in others)
         maybe_absent = transfer.directive.role is Role.EXIT and not _is_held(transfer, entry.base)
-        return entry.presence is Presence.ABSENT and not (managed or shared or maybe_absent)
+        doubts = managed, shared, maybe_absent, _may_be_spared(transfer, entry)
+        return entry.presence is Presence.ABSENT and not any(doubts)
 
     def _plan(self, visit: Visit, side: Side, setting: Setting) -> None:
         entries = self._placing.at.get((visit, side))
@@ -245,6 +258,16 @@ def _is_error(status: e.Expr | None) -> bool:
 
 def _is_held(transfer: Transfer, base: Base) -> bool:
     return transfer.visit.before.holds.presence(base) is Presence.CERTAIN
+
+
+def _may_be_spared(transfer: Transfer, entry: Mapped) -> bool:
+    """Where no clause tells it, a compiler may copy only what the kernel really needs."""
+    if not entry.implied:
+        return False
+    path = entry.item.base
+    private = {v for inner in directives(transfer.visit.statement) for v in inner.private}
+    by_value = is_scalar(path.type) and transfer.directive.dialect is Dialect.OPENACC
+    return e.is_this(path) or by_value or e.root_variable(path) in private
 
 
 def _is_same(a: Mapped, b: Mapped) -> bool:

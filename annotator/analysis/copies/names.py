@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from enum import Enum
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -12,8 +14,11 @@ from ...ir import types as t
 from ...ir.polynomial import ONE, ZERO, Poly, Symbol
 from ...ir.printer import to_c
 from ...ir.source import NOWHERE
+from ...ir.statements import Stmt
 from ..execution.executor import Execution
+from ..memory import Base
 from ..naming import Namer
+from ..prover import nonnegative
 from ..trace import Visit
 from .factoring import factored
 
@@ -35,6 +40,8 @@ class Meaning(NamedTuple):
     visit: Visit
     value: e.Expr | None = None
     """What the name stands for, if it is not a count."""
+    pooled: bool = False
+    """It counts in every call of its function, not only in that of `visit`."""
 
 
 class Names:
@@ -92,6 +99,18 @@ class Names:
             self._new((kind, visit), name, (Meaning(name, kind, visit),))
         return self._interned[kind, visit]
 
+    def pooled_tally(self, visit: Visit) -> tuple[Poly, bool]:
+        """The runs of its statement, and whether all of those are `visit`'s."""
+        statement = visit.statement
+        if statement not in self._interned:
+            name = self._fresh(Kind.RUNS.value)
+            self._new(statement, name, (Meaning(name, Kind.RUNS, visit, pooled=True),))
+        return self._interned[statement], self._visits[statement] == 1
+
+    @cached_property
+    def _visits(self) -> Counter[Stmt]:
+        return Counter(x.statement for x in self._execution.events if isinstance(x, Visit))
+
     def quotient(self, dividend: Poly, divisor: Poly) -> Poly:
         """Rounded down, for values that are not negative."""
         if dividend.literal is not None and divisor.literal:
@@ -100,6 +119,8 @@ class Names:
             return exact
         if dividend == divisor - 1:
             return ZERO
+        if divisor.literal == dividend.terms.get((), 0) != 0 and nonnegative(dividend - divisor):
+            return self.quotient(dividend - divisor, divisor) + 1
         spelled = e.Binary(t.INT, "/", factored(dividend), factored(divisor))
         meanings = (*self.meanings(dividend), *self.meanings(divisor))
         typical = dividend.typical() // (divisor.typical() or 1)

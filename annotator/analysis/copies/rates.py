@@ -37,6 +37,8 @@ class Rate:
     """Jumps before this time are accounted for in `base`."""
     needs: Facts = ()
     """The counts that are right only if they are not negative."""
+    pooled: bool = False
+    """`base` is shared by the statement's other calling contexts."""
 
     @property
     def counters(self) -> list[Symbol]:
@@ -72,8 +74,9 @@ class Rates:
         if rate is None or setting.erratic_since > rate.start:
             loops = [level.repeat.time for level in levels if isinstance(level, Looped)]
             since = min(loops, default=setting.erratic_since)
-            runs = self._names.tally(Kind.RUNS, setting.visit)
-            return Rate(runs, exact=not setting.visit.digest.leaves, since=since)
+            runs, alone = self._names.pooled_tally(setting.visit)
+            exact = alone and not setting.visit.digest.leaves
+            return Rate(runs, exact=exact, since=since, pooled=True)
         return replace(rate, exact=False) if setting.skipped_since > rate.start else rate
 
     def _inside(self, levels: tuple[Looped | Guarded, ...]) -> Rate | None:

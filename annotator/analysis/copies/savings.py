@@ -33,15 +33,18 @@ class Saving(NamedTuple):
 class Savings:
     def __init__(self, analysis: Analysis) -> None:
         self._residencies = analysis.plan.residencies
-        self._copies: dict[Execution, dict[Residency | None, list[Copy]]] = {}
+        self._copies: dict[Execution, list[Copy]] = {}
 
     def of(self, execution: Execution, members: Sequence[Residency]) -> Saving | None:
         """For one run of residencies that share their statements; None if there is no formula."""
         first = members[0].visits[0]
-        own = [copy for member in members for copy in self._by_residency(execution).get(member, ())]
         arrays = frozenset().union(*(member.family for member in members))
-        inside = (copy for copy in own if members[0].spans(copy.setting.visit.time))
-        copies = [copy for copy in inside if copy.base.targets & arrays]
+        copies = [
+            copy
+            for copy in self._copies_of(execution)
+            if members[0].spans(copy.setting.visit.time)
+            and not arrays.isdisjoint(copy.base.targets)
+        ]
         conditions = {to_c(test): test for member in members for test in member.start.conditions}
         given: Facts = first.before.facts
         for test in conditions.values():
@@ -64,12 +67,9 @@ class Savings:
                 break
         return saving
 
-    def _by_residency(self, execution: Execution) -> dict[Residency | None, list[Copy]]:
+    def _copies_of(self, execution: Execution) -> list[Copy]:
         if execution not in self._copies:
-            own = {execution: self._residencies[execution]}
-            found = self._copies[execution] = {}
-            for copy in Itinerary(execution, own).copies:
-                found.setdefault(copy.residency, []).append(copy)
+            self._copies[execution] = list(Itinerary(execution, self._residencies).copies)
         return self._copies[execution]
 
 
@@ -84,4 +84,4 @@ def whole_counting(execution: Execution) -> Counting | None:
     roots = [event for event in execution.items if isinstance(event, Visit)]
     inner = (x for root in roots for x in root.items if isinstance(x, Visit) and x.digest.mapped)
     home = next(inner, roots[0] if roots else None)
-    return home and Counting(execution, home, 0)
+    return Counting(execution, home, 0) if home else None

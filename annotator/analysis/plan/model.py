@@ -174,3 +174,4 @@ class Refusal(NamedTuple):
     kernels: list[Launch]
     repeated: bool
     reason: Blocked
+    family: Family

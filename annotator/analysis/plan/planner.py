@@ -177,7 +177,8 @@ def _refusal(search: Search, planning: Planning, uses: list[Use], kept: bool) ->
         renewed = kept and all(start <= buffer.born <= end for buffer in planning.family)
         if reason.cause and costly and not renewed and (repeated or len(places) > 1):
             outermost = min(inside, key=lambda use: len(list(use.event.visit.frame.chain())))
-            yield Refusal(to_c(outermost.mapped.item.base), kernels, repeated, reason)
+            name = to_c(outermost.mapped.item.base)
+            yield Refusal(name, kernels, repeated, reason, planning.family)
             return
 
 
