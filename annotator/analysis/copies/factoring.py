@@ -30,7 +30,8 @@ def factored(value: Poly, hints: Sequence[Poly] = ()) -> e.Expr:
         factors.append(rest)
     else:
         scale *= rest.literal
-    factors.sort(key=lambda factor: min(map(order.index, factor.symbols)))
+    hinted = {_primitive(hint): -index for index, hint in enumerate(reversed(hints), 1)}
+    factors.sort(key=lambda x: (min(map(order.index, x.symbols)), hinted.get(x, 0)))
     return product([number(scale)] * (scale != 1) + [_sum(factor, order) for factor in factors])
 
 
