@@ -46,6 +46,7 @@ LINES = [
     ("--select tri", "--select triangular"),
     ("--select offload,da", "--select offload,data-reuse"),
     ("--ignore=offload,map-check,m", "--ignore=offload,map-check,missing-map"),
+    ("--changed-since tru", "--changed-since trunk"),
     ("-p bu", "-p build/"),
     ("--time-limit hea", "--time-limit hea"),
     ("heat.c -- -include inp", "heat.c -- -include input.txt"),
@@ -107,6 +108,12 @@ def shell(request, tmp_path_factory):
         (folder / "project" / name).touch()
     for name in ("annotate", "mockcc"):
         (folder / "bin" / name).touch(0o755)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (
+        ["init", "-b", "trunk"],
+        [*identity, "commit", "--allow-empty", "-m", "Test"],
+    ):
+        subprocess.run(["git", *arguments], cwd=folder / "project", check=True, capture_output=True)
     shell = Shell(request.param, folder)
     yield shell
     shell.close()

@@ -1,3 +1,5 @@
+"""On machines of mock tools. tests/test_walk.py runs the doctor on the real one."""
+
 import json
 import os
 import pty
@@ -76,15 +78,6 @@ def parsed(done):
 def is_running(pid_file):
     status = Path("/proc", pid_file.read_text().strip(), "stat")
     return status.exists() and status.read_text().rpartition(") ")[2][0] != "Z"
-
-
-def test_this_machine():
-    done = annotate("doctor", "--format", "json", "--time-limit", 300)
-    found = parsed(done)
-    assert done.returncode == 0
-    for name in ("libclang", "c-headers", "c++-headers", "islpy", "openmp-cpu", "openacc-host"):
-        assert found[name].startswith("ok: ")
-    assert found["verify"] in ("True: on the GPU", "True: on Clang's CPU offload device")
 
 
 def test_with_no_tools_it_says_what_to_install(machine):

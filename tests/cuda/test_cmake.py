@@ -118,5 +118,8 @@ def test_cuda_with_ninja(nvcc, project):
     assert project.run(target).stdout == expected(0.125)
     assert project.build(target) == ([], [])
 
+    project.edit("src/main.c", "cell 5", "Cell 5")
+    assert project.build(target) == (["main.c"], ["0_main.c"])
+
     project.edit("src/main.c", "return 0;", "return 0")
     assert re.search(r"src/main.c:\d+:\d+: error: expected ';'", project.failure(target))
