@@ -53,6 +53,19 @@ def told(outcome):
     return "\n".join(map(str, outcome.findings))
 
 
+def git(*arguments, folder=".", **more):
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    more = {"check": True, "capture_output": True, **more}
+    return subprocess.run(["git", "-C", folder, *who, *arguments], **more)
+
+
+def commit(folder="."):
+    if not os.path.exists(Path(folder, ".git")):
+        git("init", "-b", "main", folder=folder)
+    git("add", "-A", folder=folder)
+    git("commit", "-m", "state", folder=folder)
+
+
 def command(*arguments):
     return [sys.executable, "-m", "annotator", *map(str, arguments)]
 

@@ -1,12 +1,10 @@
 """The fix of one finding, and `--changed-since`: any part that is offered is right alone."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from harness import run_all
-from projects import SHOW, STEP, annotate, told
+from projects import SHOW, STEP, annotate, commit, git, told
 from snippets import expand
 
 from annotator import api
@@ -41,18 +39,6 @@ MIXED = program(
     body="STEPS {\nstep(n, a);\nif (t == 1) serial(n, a);\n}\nother(n, a);\none(n, steps);",
 )
 FORCED = {"extend_select": ("offload",), "force_offload": True}
-
-
-def git(*arguments):
-    who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *who, *arguments], check=True, capture_output=True)
-
-
-def commit():
-    if not os.path.exists(".git"):
-        git("init", "-b", "main")
-    git("add", "-A")
-    git("commit", "-m", "state")
 
 
 def output(data, tmp_path):

@@ -128,7 +128,8 @@ class RegionPrinter(DevicePrinter):
 
     def _agreed(self, test: e.Expr | None) -> str:
         text = self.expr(test, PRECEDENCE["&&"] + 1) if test else "true"
-        return f"annotate::agreed({LEADS} && {text})"
+        # The barrier is for the compiler, which may load the test's operands in every thread.
+        return f"(__syncthreads(), annotate::agreed({LEADS} && {text}))"
 
     def _team_body(self, body: s.Stmt) -> list[str]:
         return self.team(statements_of(body))
