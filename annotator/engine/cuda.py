@@ -30,6 +30,7 @@ from .project.members import Project
 from .results import Diagnostic
 
 _RULE = "cuda"
+_LIST, _LIST_HEAD = ".annotate-files", "# Written by annotate cuda. Format version 1."
 _FOR_THE_LINKER = re.compile(r"-[lL].+")
 
 
@@ -163,6 +164,15 @@ def _build(source: Source, options: Options) -> Build:
     return Build(language(source.path, flags) != "c", list(reading_flags(flags, os.getcwd())))
 
 
+def _listed(folder: Path) -> set[Path]:
+    """The files that the last run wrote there."""
+    if not (folder / _LIST).is_file():
+        return set()
+    head, *names = os.fsdecode((folder / _LIST).read_bytes()).split("\n")
+    paths = {folder / name for name in names if name and head == _LIST_HEAD}
+    return {path for path in paths if path.resolve().is_relative_to(folder.resolve())}
+
+
 def write_cuda(program: CudaProgram, folder: Path | str) -> None:
     """Files whose content is the same stay untouched, so that `make` does not build them again."""
     targets = {Path(folder, name): data for name, data in program.files.items()}
@@ -175,7 +185,11 @@ def write_cuda(program: CudaProgram, folder: Path | str) -> None:
         foreign = () if _is_generated(Path(folder)) else (*targets, Path(folder, program.program))
         for path in filter(Path.exists, foreign):
             raise AnnotateError(f"{path}: this is not a generated file; name another folder")
-        replace_all(targets)
+        former = _listed(Path(folder))
+        listing = "".join(f"{name}\n" for name in (_LIST_HEAD, *sorted(program.files)))
+        replace_all({**targets, Path(folder, _LIST): os.fsencode(listing)})
+        for path in (x for x in former - targets.keys() if os.path.realpath(x) not in inputs):
+            path.unlink(missing_ok=True)  # a stale header would win an `#include`
     except OSError as error:
         raise AnnotateError(
             f"{error.filename or folder}: cannot write it: {error.strerror}"

@@ -43,7 +43,7 @@ def test_pre_commit_installs_and_runs_both_hooks(write, tmp_path, monkeypatch):
     assert status == 0 and said.count("Passed") == 2, said
 
     # Only the callee is staged, and the region in its caller no longer fits.
-    step.write_text(STEP.replace("\n}", "\na[0] += 1;\n}") + SHOW)
+    step.write_text("void keep(double *);\n" + STEP.replace("\n}", "\nkeep(a);\n}") + SHOW)
     status, said = attempt()
     assert status == 1 and "annotate main.c" in said, said
     assert annotate("main.c", "step.c").returncode == 0

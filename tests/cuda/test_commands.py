@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from cuda import shimmed
+from projects import ALONE
 
 PROGRAM = """\
 #include <stdio.h>
@@ -134,3 +135,15 @@ def test_bad_usage_exits_with_2(write, mock_tool, arguments, message):
     assert done.returncode == 2
     assert message in done.stderr and "Traceback" not in done.stderr
     assert Path("ramp.c").read_text() == PROGRAM
+
+
+def test_a_file_of_an_earlier_run_goes_and_the_users_own_stays(write):
+    source = '#include "size.h"\n' + ALONE
+    write("heat.c", source)
+    write("size.h", "#define SIZE 1\n")
+    assert annotate("cuda", "heat.c", "-o", "out").returncode == 0
+    own = write("out/notes.txt", "mine")
+    assert Path("out/size.h").exists()
+    write("heat.c", ALONE)
+    assert annotate("cuda", "heat.c", "-o", "out").returncode == 0
+    assert own.exists() and not Path("out/size.h").exists()
