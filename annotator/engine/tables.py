@@ -10,7 +10,7 @@ from ..analysis.classes import Classifier
 from ..analysis.copies.savings import Savings
 from ..analysis.execution.executor import Execution
 from ..analysis.naming import Namer
-from ..analysis.plan.model import Refusal, Residency, Resident, touches_family
+from ..analysis.plan.model import Refusal, Residency, Resident, Side, Step, touches_family
 from ..analysis.plan.planner import Analysis
 from ..analysis.trace import Launch, Visit
 from ..formulas import if_possible
@@ -206,7 +206,7 @@ class Tables:
         repeated = any(launch.visit.repeats_since(residency.visits[0].time) for launch in launches)
         reasons = ("loop",) * repeated + ("proximity",) * (len(launches) > 1)
         updates = (
-            Update(self._place(step.visit.statement.span), step.direction.value, to_c(step.item))
+            self._update(step, step in residency.final_steps)
             for step in (*residency.written_steps, *residency.final_steps)
             if step.needed and step.touch.base.targets & resident.base.targets
         )
@@ -221,6 +221,11 @@ class Tables:
             size,
             copies,
         )
+
+    def _update(self, step: Step, is_final: bool) -> Update:
+        span = step.visit.statement.span
+        span = span._replace(start=span.end - 1) if is_final and step.side is Side.AFTER else span
+        return Update(self._place(span), step.direction.value, to_c(step.item))
 
     def _kernels_of(self, launches: list[Launch]) -> tuple[Place, ...]:
         return tuple(dict.fromkeys(self._place(launch.directive.span) for launch in launches))

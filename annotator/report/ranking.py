@@ -10,12 +10,14 @@ from annotator.engine.amounts import Place, Term
 from annotator.engine.tables import FileSummary, Obstacle
 
 ESTIMATES = "Estimates take 1,000 for each size or count that is known only at run time."
+NOT_GIVEN = "included"
 STATUSES = {
     "failed": "could not be read or parsed",
     "blocked": "has copies that no region can save",
     "ready": "has changes that annotate would write",
     "migrated": "has its generated directives, and they are up to date",
     "unchanged": "has kernels, and nothing to change",
+    NOT_GIVEN: "was not given, but one that was given includes it",
     "no kernels": "has nothing to do with the device",
 }
 _UNITS = ("B", "kB", "MB", "GB", "TB", "PB", "EB")
