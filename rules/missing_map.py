@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from annotator.analysis.copies.clauses import copied_by
 from annotator.analysis.missing import RULE as NAME
 from annotator.analysis.missing import Enclosure, MissingMaps, find_missing
 from annotator.analysis.plan.planner import Analysis
 from annotator.analysis.unsized import Completion, find_unsized
-from annotator.edits.findings import Edit, Finding, Fix, Severity
+from annotator.edits.findings import Edit, Finding, Fix, Message, Severity
 from annotator.edits.lines import Surroundings, continued, insertions, line_breaks, wrapped
+from annotator.formulas import amount, if_possible, legend
 from annotator.ir import statements as s
 from annotator.ir.dialects import Target
 from annotator.ir.directives import Dialect, Direction, Directive, Item, Mapping, Role
@@ -53,7 +55,7 @@ def _run(analysis: Analysis) -> list[Finding]:
     for completion in find_unsized(analysis.real_executions, NAME):
         unsized.setdefault(completion.directive.span, []).append(completion)
     return [
-        *(finding for missing in found for finding in _for_kernel(missing)),
+        *(finding for missing in found for finding in _for_kernel(analysis, missing)),
         *_enclose(enclosures),
         *map(_complete, unsized.values()),
     ]
@@ -72,7 +74,7 @@ def _add_section(source: Source, offset: int, item: Item) -> Edit:
     return Edit(source, offset, offset, to_c(item).removeprefix(to_c(item.base)))
 
 
-def _for_kernel(missing: MissingMaps) -> Iterator[Finding]:
+def _for_kernel(analysis: Analysis, missing: MissingMaps) -> Iterator[Finding]:
     span = missing.directive.span
     if missing.clauses:
         items = [f"`{to_c(entry.mapping.item)}` (from {entry.source})" for entry in missing.clauses]
@@ -80,7 +82,8 @@ def _for_kernel(missing: MissingMaps) -> Iterator[Finding]:
         edits = [_add_section(span.source, c.at, c.mapping.item) for c in missing.clauses if c.at]
         if added := [entry.mapping for entry in missing.clauses if not entry.at]:
             edits.append(_append_clauses(missing.directive, added))
-        yield Finding(Severity.WARNING, span, (message,), fix=Fix(tuple(edits)))
+        saving = _copies(analysis, missing)
+        yield Finding(Severity.WARNING, span, (message,), fix=Fix(tuple(edits)), saving=saving)
     for name in missing.unresolved:
         message = f"`{name}` is not mapped, and nothing here tells which section the kernel needs"
         advice = (
@@ -92,6 +95,14 @@ def _for_kernel(missing: MissingMaps) -> Iterator[Finding]:
         yield Finding(
             Severity.WARNING, span, (message,), "map each of those blocks, or use one flat array"
         )
+
+
+def _copies(analysis: Analysis, missing: MissingMaps) -> Message:
+    executions, mappings = analysis.real_executions, [entry.mapping for entry in missing.clauses]
+    formula = if_possible(lambda: copied_by(executions, missing.directive, mappings))
+    if formula is None or legend([formula]):
+        return ()
+    return (f"0 bytes -> {amount(formula)} for each launch outside a data region",)
 
 
 def _append_clauses(kernel: Directive, mappings: Iterable[Mapping]) -> Edit:

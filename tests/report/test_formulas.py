@@ -58,6 +58,7 @@ SHAPES = {
     "for (int t = 0; t < steps; t++) { K(n); if (rand() % 3) K(n); }": "2*(steps+runs)*n*8 bytes -> 2*n*8; runs counts the runs of line 49",
     "int passes = steps; while (passes-- > 0) for (int t = 0; t < 3; t++) K(n);": "6*passes2*n*8 bytes -> 2*n*8; passes2 counts the passes of the loop at line 52",
     "for (int t = 0; t < steps; t++) do { K(n); } while (0);": "2*steps*n*8 bytes -> 2*n*8",
+    "for (int t = 0; t < steps; t++) { K(n); if (t == 5) { K(n); break; } }": "at most 2*(steps+1)*n*8 bytes -> 2*n*8",
 }
 
 
@@ -132,6 +133,11 @@ def test_loop_shapes_move_what_their_formulas_say(exact, tmp_path):
     for run in runs:
         assert not list(run.faults()), run
         assert run.regions[0].exact == run.program[0].exact == exact
+
+
+def test_new_clauses_say_what_they_copy(write):
+    path = write("scale.c", api.rule("missing-map").example)
+    assert savings_of([path]) == ["0 bytes -> 3*n*8 for each launch outside a data region"]
 
 
 def test_a_fault_in_counting_costs_only_the_formula(monkeypatch):

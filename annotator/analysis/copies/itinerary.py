@@ -124,7 +124,8 @@ class Itinerary:
             first = items[0] if items and isinstance(statement, s.If) and not entered else None
             body = first if isinstance(first, Visit) and first.frame is visit.frame else None
             condition = None if entered else branch.condition
-            self._walk(items, setting.within(Guarded(visit, condition, not index, body)))
+            level = Guarded(visit, condition, not index, body, _ends_loop(body, setting))
+            self._walk(items, setting.within(level))
 
     def _is_failure(self, leap: Leap) -> bool:
         """Counts are for the runs that succeed, or every `assert` would make them bounds."""
@@ -155,7 +156,7 @@ class Itinerary:
             holder = self._placing.holder(transfer, position)
             moment.copies += [
                 Copy(entry.base, entry.item, way, size, setting, certain, residency=holder)
-                for way in _ways(transfer.role, entry.direction)
+                for way in ways(transfer.role, entry.direction)
             ]
         if isinstance(transfer, Launch):
             moment.copies += self._private_copies(transfer, setting)
@@ -206,8 +207,9 @@ class Itinerary:
             for entry in group:
                 moment.early |= entry.closes and side is Side.BEFORE
                 moment.uses[entry.base] = None
-                ways = _ways(role, entry.direction)
-                moment.copies += [self._planned_copy(entry, way, setting) for way in ways]
+                moment.copies += [
+                    self._planned_copy(entry, way, setting) for way in ways(role, entry.direction)
+                ]
             self.moments.append(moment)
 
     def _planned_copy(self, entry: Planned, to_device: bool, setting: Setting) -> Copy:
@@ -243,11 +245,18 @@ def stronger(a: Use | None, b: Use | None) -> Use | None:
     return max(a, b, key=_STRENGTH.__getitem__)
 
 
-def _ways(role: Role, direction: Direction) -> list[bool]:
+def ways(role: Role, direction: Direction) -> list[bool]:
     """For each copy, whether it goes to the device."""
     there = direction.copies_in and role is not Role.EXIT
     back = direction.copies_out and role is not Role.ENTER
     return [True] * there + [False] * back
+
+
+def _ends_loop(body: Visit | None, setting: Setting) -> bool:
+    loop = next((x for x in reversed(setting.levels) if isinstance(x, Looped)), None)
+    if body is None or body.after is not None or loop is None:
+        return False
+    return body.digest.leaves <= digest_of(loop.repeat).leaves
 
 
 def _is_error(status: e.Expr | None) -> bool:

@@ -32,6 +32,8 @@ class Guarded(NamedTuple):
     holds: bool = True
     body: Visit | None = None
     """The statement that runs exactly when it is met."""
+    final: bool = False
+    """That statement always leaves the innermost loop."""
 
 
 class Setting(NamedTuple):

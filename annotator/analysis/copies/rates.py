@@ -87,9 +87,16 @@ class Rates:
                 self._known[levels] = outer
             elif isinstance(level, Looped):
                 self._known[levels] = self._in_loop(outer, level)
+            elif level.final and (once := self._once_a_loop(levels, outer)) is not None:
+                self._known[levels] = once
             else:
                 self._known[levels] = self._under(outer, level)
         return self._known[levels]
+
+    def _once_a_loop(self, levels: tuple[Looped | Guarded, ...], inner: Rate) -> Rate | None:
+        loops = [index for index, level in enumerate(levels) if isinstance(level, Looped)]
+        entries = self._inside(levels[: loops[-1]]) if loops else None
+        return entries and replace(entries, exact=False, since=inner.since)
 
     def _in_loop(self, outer: Rate, level: Looped) -> Rate | None:
         if level.body is None:
