@@ -18,7 +18,7 @@ STATUSES = {
     "migrated": "has its generated directives, and they are up to date",
     "unchanged": "has kernels, and nothing to change",
     NOT_GIVEN: "was not given, but one that was given includes it",
-    "no kernels": "has nothing to do with the device",
+    "no kernels": "holds no kernel",
 }
 _UNITS = ("B", "kB", "MB", "GB", "TB", "PB", "EB")
 
