@@ -23,8 +23,9 @@ _GROWTH_BEFORE_RETIRING = 500 << 20
 class Confinement:
     """The worker dies plainly and by itself, since no handler can interrupt libclang."""
 
-    def __init__(self, time_limit: float) -> None:
-        self._time_limit = time_limit
+    def __init__(self, time_limit: float, most_growth: int = _GROWTH_BEFORE_RETIRING) -> None:
+        self.time_limit = time_limit
+        self._most_growth = most_growth
         self._at_start = _peak_memory()
         gc.freeze()  # a collection would copy every page that it shares with its parent
         collect_rarely()
@@ -37,12 +38,12 @@ class Confinement:
         _limit_address_space()
 
     def begin_step(self, files: int) -> None:
-        _set_timers(min(self._time_limit * max(1, files / _FILES_PER_TIME_LIMIT), _LONGEST_TIMER))
+        _set_timers(min(self.time_limit * max(1, files / _FILES_PER_TIME_LIMIT), _LONGEST_TIMER))
 
     def end_task(self) -> bool:
         """Whether the process has grown so much that a new one should take over."""
         _set_timers(0)
-        return _peak_memory() - self._at_start > _GROWTH_BEFORE_RETIRING
+        return _peak_memory() - self._at_start > self._most_growth
 
 
 def _set_timers(seconds: float) -> None:

@@ -15,7 +15,7 @@ from ..frontend.units import Frontend
 from ..ir.source import Source
 from ..ir.statements import Unit
 from .faults import Abandoned, guarded
-from .memo import Memo
+from .memo import Memo, Reading
 from .project.jobs import Job, Role
 from .registry import RESERVED_NAMES, all_rules
 from .workers import Watch
@@ -99,7 +99,8 @@ class Versions:
 
     def _frontend(self, path: Path, sources: Iterable[Source]) -> Frontend:
         self._watch([path])
-        return Frontend(self._flags[path], sources, (*all_rules(), *RESERVED_NAMES))
+        rules = (*all_rules(), *RESERVED_NAMES)
+        return Frontend(self._flags[path], sources, rules, self._memo.read)
 
     def _parse(self, path: Path) -> Unit:
         sources = self._sources_for(path)
@@ -107,10 +108,8 @@ class Versions:
         def parse() -> Unit:
             return self._frontend(path, sources.values()).parse(sources[path])
 
-        if any(self._members[known].editable for known in sources):
-            unit = parse()
-        else:
-            unit = self._memo.shared_unit((self._flags[path], *sources.values()), parse)
+        may_change = any(self._members[known].editable for known in sources)
+        unit = self._memo.unit(Reading(self._flags[path], tuple(sources.values())), parse, may_change)
         inside = {name: self._member(name) for name in unit.includes}
         self.outside.update(name for name, known in inside.items() if known is None)
         self._includes[path] = dict.fromkeys(p for p in inside.values() if p and p != path)
@@ -170,6 +169,6 @@ class Versions:
     def check_results(self) -> None:
         for path in self._affected_by(self.changes()):
             if path not in self._units:
-                sources = self._sources_for(path)
+                reading = Reading(self._flags[path], tuple(self._sources_for(path).values()))
                 with guarded([path], rewritten=True):
-                    self._frontend(path, sources.values()).check(sources[path])
+                    self._memo.check(reading, self._frontend(path, reading.sources))

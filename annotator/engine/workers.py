@@ -107,13 +107,13 @@ class Pool(Generic[Result]):
     def _assign(self, worker: _Worker) -> None:
         worker.task, worker.suspects = self._pending.popleft(), ()
         with suppress(BrokenPipeError):  # its death is noticed when it is next heard
-            _send(worker.orders, (worker.task, self._casualties.get(worker.task, {})))
+            send(worker.orders, (worker.task, self._casualties.get(worker.task, {})))
 
     def _hear(
         self, worker: _Worker, on_step: Callable[[int, Collection[Path]], None]
     ) -> Iterator[tuple[int, Result]]:
         task = worker.task
-        match _receive(worker.replies):
+        match receive(worker.replies):
             case ("step", suspects):
                 worker.suspects = suspects
                 on_step(task, suspects)
@@ -130,7 +130,7 @@ class Pool(Generic[Result]):
                 self._retry(worker, Casualty(cause, "please report this, with the file"))
             case _:
                 status = self._dismiss(worker, has_ended=True)
-                self._retry(worker, _casualty(status, self._time_limit))
+                self._retry(worker, casualty_of(status, self._time_limit))
 
     def _retry(self, worker: _Worker, casualty: Casualty) -> None:
         known = self._casualties.setdefault(worker.task, {})
@@ -150,7 +150,7 @@ class Pool(Generic[Result]):
         return 1
 
 
-def _casualty(status: int, time_limit: float) -> Casualty:
+def casualty_of(status: int, time_limit: float) -> Casualty:
     if -status in (signal.SIGALRM, signal.SIGPROF):
         cause = f"it took longer than the limit of {time_limit:g} s"
         return Casualty(cause, "raise --time-limit, or pass over it with --exclude")
@@ -164,26 +164,26 @@ def _casualty(status: int, time_limit: float) -> Casualty:
 def _serve(work: Work[Result], orders: int, replies: int, time_limit: float) -> None:
     def watch(paths: Collection[Path]) -> None:
         confinement.begin_step(len(paths))
-        _send(replies, ("step", list(paths)))
+        send(replies, ("step", list(paths)))
 
     try:
         from .confinement import Confinement  # needs what only systems with `fork` have
 
         confinement = Confinement(time_limit)
-        while order := _receive(orders):
+        while order := receive(orders):
             result = work(order[0], order[1], watch)
             is_worn = confinement.end_task()
             _flush()
-            _send(replies, ("done", result, is_worn))
+            send(replies, ("done", result, is_worn))
     except AnnotateError as error:
-        _send(replies, ("raised", error))
+        send(replies, ("raised", error))
     except Exception as error:
         if os.environ.get("ANNOTATE_DEBUG"):
             import traceback
 
-            _send(replies, ("raised", RuntimeError(f"in a worker:\n{traceback.format_exc()}")))
+            send(replies, ("raised", RuntimeError(f"in a worker:\n{traceback.format_exc()}")))
         else:
-            _send(replies, ("failed", f"internal error ({type(error).__name__}: {error})"))
+            send(replies, ("failed", f"internal error ({type(error).__name__}: {error})"))
 
 
 def _flush() -> None:
@@ -197,14 +197,14 @@ def _close(descriptors: list[int]) -> None:
         os.close(descriptor)
 
 
-def _send(descriptor: int, message: object) -> None:
+def send(descriptor: int, message: object) -> None:
     data = pickle.dumps(message)
     rest = memoryview(len(data).to_bytes(_LENGTH_BYTES, "big") + data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def _receive(descriptor: int) -> Any:
+def receive(descriptor: int) -> Any:
     """None once the other process has gone."""
     length = _read(descriptor, _LENGTH_BYTES)
     data = length and _read(descriptor, int.from_bytes(length, "big"))

@@ -3,166 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from ctypes import (
-    CFUNCTYPE,
-    POINTER,
-    Structure,
-    byref,
-    c_char_p,
-    c_double,
-    c_int,
-    c_longlong,
-    c_size_t,
-    c_uint,
-    c_ulong,
-    c_ulonglong,
-    c_void_p,
-    cdll,
-    string_at,
-)
+from collections.abc import Mapping, Sequence
+from ctypes import POINTER, Array, byref, c_char_p, c_size_t, c_uint, c_void_p, sizeof, string_at
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
-
-from clang.cindex import conf
+from typing import NamedTuple
 
 from ..ir.source import decode
+from .prototypes import ClangType as ClangType
+from .prototypes import Cursor as Cursor
+from .prototypes import (
+    FieldVisitor,
+    InclusionVisitor,
+    IndexOptions,
+    String,
+    Token,
+    UnsavedFile,
+    Visitor,
+)
+from .prototypes import Location as Location
+from .prototypes import clang as clang
 
-
-class _String(Structure):
-    _fields_ = (("data", c_void_p), ("flags", c_uint))
-
-
-class Cursor(Structure):
-    _fields_ = (("kind", c_int), ("extra", c_int), ("data", c_void_p * 3))
-
-
-class ClangType(Structure):
-    _fields_ = (("kind", c_int), ("data", c_void_p * 2))
-
-
-class Location(Structure):
-    _fields_ = (("data", c_void_p * 2), ("raw", c_uint))
-
-    @property
-    def in_macro(self) -> bool:
-        return bool(self.raw >> 31)
-
-
-class _Range(Structure):
-    _fields_ = (("data", c_void_p * 2), ("begin", c_uint), ("end", c_uint))
-
-
-class _Ranges(Structure):
-    _fields_ = (("count", c_uint), ("ranges", POINTER(_Range)))
-
-
-class _Token(Structure):
-    _fields_ = (("numbers", c_uint * 4), ("data", c_void_p))
-
-
-class _UnsavedFile(Structure):
-    _fields_ = (("name", c_char_p), ("contents", c_char_p), ("length", c_ulong))
-
-
-_Visitor = CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
-_FieldVisitor = CFUNCTYPE(c_int, Cursor, c_void_p)
-_InclusionVisitor = CFUNCTYPE(None, c_void_p, c_void_p, c_uint, c_void_p)
-_P, _OUT = c_void_p, POINTER(c_uint)
-_POSITION = (None, Location, POINTER(_P), _OUT, _OUT, _OUT)
-# Function names, and their result type followed by their argument types.
-_PROTOTYPES: dict[str, tuple[Any, ...]] = {
-    "createIndex": (_P, c_int, c_int),
-    "parseTranslationUnit": (
-        _P, _P, c_char_p, POINTER(c_char_p), c_int, POINTER(_UnsavedFile), c_uint, c_uint,
-    ),
-    "disposeTranslationUnit disposeDiagnostic EvalResult_dispose": (None, _P),
-    "getTranslationUnitCursor": (Cursor, _P),
-    "getNumDiagnostics getDiagnosticSeverity EvalResult_getKind EvalResult_isUnsignedInt": (
-        c_uint, _P,
-    ),
-    "getDiagnostic": (_P, _P, c_uint),
-    "getDiagnosticLocation": (Location, _P),
-    "getDiagnosticSpelling getFileName": (_String, _P),
-    "getCString": (c_char_p, _String),
-    "disposeString": (None, _String),
-    "visitChildren": (c_uint, Cursor, _Visitor, _P),
-    "Type_visitFields": (c_uint, ClangType, _FieldVisitor, _P),
-    "getCursorSpelling getCursorUSR": (_String, Cursor),
-    "getCursorType getTypedefDeclUnderlyingType getEnumDeclIntegerType": (ClangType, Cursor),
-    "getCursorReferenced getCursorSemanticParent Cursor_getVarDeclInitializer "
-    "getCursorDefinition getSpecializedCursorTemplate": (Cursor, Cursor),
-    "CXXMethod_isVirtual CXXMethod_isPureVirtual CXXMethod_isDefaulted CXXMethod_isConst "
-    "CXXMethod_isCopyAssignmentOperator CXXMethod_isMoveAssignmentOperator CXXMethod_isDeleted "
-    "CXXConstructor_isCopyConstructor CXXConstructor_isMoveConstructor isVirtualBase "
-    "CXXConstructor_isDefaultConstructor Cursor_isDynamicCall Cursor_isFunctionInlined "
-    "getCXXAccessSpecifier Cursor_getNumTemplateArguments getNumOverloadedDecls "
-    "getCursorTLSKind": (c_int, Cursor),
-    "Cursor_getTemplateArgumentKind": (c_int, Cursor, c_uint),
-    "Cursor_getTemplateArgumentValue": (c_longlong, Cursor, c_uint),
-    "Cursor_getTemplateArgumentType": (ClangType, Cursor, c_uint),
-    "Type_getNumTemplateArguments": (c_int, ClangType),
-    "getOverriddenCursors": (None, Cursor, POINTER(POINTER(Cursor)), _OUT),
-    "disposeOverriddenCursors": (None, POINTER(Cursor)),
-    "Cursor_getArgument getOverloadedDecl": (Cursor, Cursor, c_uint),
-    "getCursorLocation": (Location, Cursor),
-    "getCursorExtent": (_Range, Cursor),
-    "getRangeStart getRangeEnd": (Location, _Range),
-    "getRange": (_Range, Location, Location),
-    "getExpansionLocation getFileLocation": _POSITION,
-    "Location_isInSystemHeader": (c_int, Location),
-    "Cursor_isNull isCursorDefinition getCursorLinkage Cursor_getNumArguments "
-    "getCursorBinaryOperatorKind getCursorUnaryOperatorKind Cursor_hasVarDeclGlobalStorage "
-    "Cursor_hasVarDeclExternalStorage getFieldDeclBitWidth CXXMethod_isStatic": (c_int, Cursor),
-    "getBinaryOperatorKindSpelling getUnaryOperatorKindSpelling": (_String, c_int),
-    "Cursor_getOffsetOfField getEnumConstantDeclValue": (c_longlong, Cursor),
-    "Cursor_Evaluate": (_P, Cursor),
-    "EvalResult_getAsLongLong": (c_longlong, _P),
-    "EvalResult_getAsUnsigned": (c_ulonglong, _P),
-    "EvalResult_getAsDouble": (c_double, _P),
-    "getTypeSpelling": (_String, ClangType),
-    "getTypeDeclaration": (Cursor, ClangType),
-    "getCanonicalType getPointeeType getArrayElementType getResultType getUnqualifiedType": (
-        ClangType, ClangType,
-    ),
-    "getArgType Type_getTemplateArgumentAsType": (ClangType, ClangType, c_uint),
-    "Type_getSizeOf getArraySize": (c_longlong, ClangType),
-    "isConstQualifiedType isVolatileQualifiedType isRestrictQualifiedType isPODType": (
-        c_uint, ClangType,
-    ),
-    "getInclusions": (None, _P, _InclusionVisitor, _P),
-    "getFileContents": (_P, _P, _P, _P),
-    "getSkippedRanges": (POINTER(_Ranges), _P, _P),
-    "disposeSourceRangeList": (None, POINTER(_Ranges)),
-    "tokenize": (None, _P, _Range, POINTER(POINTER(_Token)), _OUT),
-    "disposeTokens": (None, _P, POINTER(_Token), c_uint),
-    "getTokenSpelling": (_String, _P, _Token),
-    "getTokenLocation": (Location, _P, _Token),
-}  # fmt: skip
-
-
-class _Library:
-    """`clang_name` as the attribute `name`."""
-
-    def __init__(self) -> None:
-        library = cdll.LoadLibrary(conf.get_filename())
-        for names, (result, *arguments) in _PROTOTYPES.items():
-            for name in names.split():
-                function = getattr(library, f"clang_{name}")
-                function.restype, function.argtypes = result, arguments
-                setattr(self, name, function)
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        raise AttributeError(name)
-
-
-clang = _Library()
+_PREAMBLES_IN_MEMORY = 4
+"""On the disk, those of a process that is killed would stay."""
 _DETAILED_PREPROCESSING_RECORD = 1
 _ERROR = 3
 
 
-def text(string: _String) -> str:
+def text(string: String) -> str:
     data = clang.getCString(string) or b""
     clang.disposeString(string)
     return decode(data)
@@ -185,7 +53,7 @@ def children(cursor: Cursor) -> list[Cursor]:
         found.append(child)
         return 1
 
-    _require_whole(clang.visitChildren(cursor, _Visitor(visit), None))
+    _require_whole(clang.visitChildren(cursor, Visitor(visit), None))
     return found
 
 
@@ -196,7 +64,7 @@ def fields(record: ClangType) -> list[Cursor]:
         found.append(field)
         return 1
 
-    clang.Type_visitFields(record, _FieldVisitor(visit), None)
+    clang.Type_visitFields(record, FieldVisitor(visit), None)
     return found
 
 
@@ -276,7 +144,13 @@ def unary_operator(kind: int) -> str:
 
 @cache
 def _index() -> int:
-    return int(clang.createIndex(0, 0))
+    options = IndexOptions(size=sizeof(IndexOptions), flags=_PREAMBLES_IN_MEMORY)
+    return int(clang.createIndexWithOptions(byref(options)))
+
+
+def unsaved_files(contents: Mapping[str, bytes]) -> Array[UnsavedFile]:
+    files = (UnsavedFile(os.fsencode(file), data, len(data)) for file, data in contents.items())
+    return (UnsavedFile * len(contents))(*files)
 
 
 class Diagnostic(NamedTuple):
@@ -288,16 +162,17 @@ class Diagnostic(NamedTuple):
 class Parse:
     """A translation unit. Its cursors die with `close`."""
 
-    def __init__(self, path: str, arguments: Sequence[str], contents: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, path: str, arguments: Sequence[str], contents: Mapping[str, bytes], options: int = 0
+    ) -> None:
+        self._path = path
         languages = [after for flag, after in pairwise(arguments) if flag == "-x"]
         self.is_cxx = any(language.startswith("c++") for language in languages[-1:])
         argv = (c_char_p * len(arguments))(*map(os.fsencode, arguments))
-        files = (_UnsavedFile * len(contents))(
-            *(_UnsavedFile(os.fsencode(file), data, len(data)) for file, data in contents.items())
-        )
+        files = unsaved_files(contents)
         self.handle = clang.parseTranslationUnit(
             _index(), os.fsencode(path), argv, len(argv), files, len(files),
-            _DETAILED_PREPROCESSING_RECORD,
+            _DETAILED_PREPROCESSING_RECORD | options,
         )  # fmt: skip
 
     def close(self) -> None:
@@ -323,14 +198,14 @@ class Parse:
         return found
 
     def included_files(self) -> tuple[str, ...]:
-        files: dict[int, None] = {}
+        """Sorted, since a preamble changes the order in which they are met."""
+        files: set[int] = set()
 
-        def visit(file: int, _stack: int, depth: int, _data: int) -> None:
-            if depth:
-                files[file] = None
+        def visit(file: int, _stack: int, _depth: int, _data: int) -> None:
+            files.add(file)
 
-        clang.getInclusions(self.handle, _InclusionVisitor(visit), None)
-        return tuple(map(file_name, files))
+        clang.getInclusions(self.handle, InclusionVisitor(visit), None)
+        return tuple(sorted(set(map(file_name, files)) - {self._path}))
 
     def contents(self, file: int) -> bytes:
         size = c_size_t()
@@ -348,7 +223,7 @@ class Parse:
 
     def tokens(self, start: Location, end: Location) -> list[tuple[str, Location]]:
         """The tokens where they are spelled, which may be inside a macro's definition."""
-        tokens, count = POINTER(_Token)(), c_uint()
+        tokens, count = POINTER(Token)(), c_uint()
         clang.tokenize(self.handle, clang.getRange(start, end), byref(tokens), byref(count))
         found = [
             (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..ir import statements as s
@@ -23,16 +23,24 @@ from .variants import groups_to_open, opened_text
 
 _ALIAS = re.compile(rb"__typeof__\([^;\n]*(?=;[ \t]*" + re.escape(encode(MARKER)) + rb")")
 
+Reader = Callable[[str, Sequence[str], Mapping[str, bytes]], lc.Parse]
+"""Parses a path, given arguments and texts. Each parse is closed before the next is asked for."""
+
 
 class Frontend:
     def __init__(
-        self, flags: Sequence[str], sources: Iterable[Source], rules: Collection[str] = ()
+        self,
+        flags: Sequence[str],
+        sources: Iterable[Source],
+        rules: Collection[str] = (),
+        reader: Reader = lc.Parse,
     ) -> None:
         """`sources` stand in for those files on disk. Hints may name the `rules`."""
         self._flags = flags
         self._sources = {os.path.realpath(source.path): source for source in sources}
         self._contents = {os.path.abspath(s.path): s.data for s in self._sources.values()}
         self._rules = rules
+        self._reader = reader
 
     def check(self, source: Source) -> None:
         """Raises `ParseError` if the compiler would reject the file, or a generated directive."""
@@ -86,14 +94,12 @@ class Frontend:
                 for tokens, outermost in listed
                 if outermost and (text := address_taken(tokens))
             }
-            for tail in dict.fromkeys((b"\n".join(shown.values()), b"")):
-                if reopened := self._reopen(source.path, data, groups, tail):
-                    parse.close()
-                    parse, groups = reopened
-                    opened = {group.start: group.active for group in groups}
-                    context = Context(parse, source, self._sources, opened, self._rules)
-                    context.shown_instantiations.update(shown if tail else ())
-                    break
+            if groups or shown:
+                parse.close()
+                parse, groups, has_tail = self._widest(source.path, data, groups, shown.values())
+                opened = {group.start: group.active for group in groups}
+                context = Context(parse, source, self._sources, opened, self._rules)
+                context.shown_instantiations.update(shown if has_tail else ())
             return UnitLowering(context).lower()
         except ParseError as error:
             error.includes = parse.included_files()
@@ -103,7 +109,7 @@ class Frontend:
 
     def _read(self, path: Path, data: bytes, *more: str) -> lc.Parse:
         name = os.path.abspath(path)
-        return lc.Parse(
+        return self._reader(
             name,
             [*libclang_arguments(path, dialect_flags(data, self._flags)), *more],
             {**self._contents, name: data},
@@ -121,6 +127,15 @@ class Frontend:
         error.includes = parse.included_files() if parse.handle else ()
         parse.close()
         raise error
+
+    def _widest(
+        self, path: Path, data: bytes, groups: list[Group], lines: Iterable[bytes]
+    ) -> tuple[lc.Parse, list[Group], bool]:
+        """The parse that shows most, the groups that it opens, and whether it has the lines."""
+        for tail in dict.fromkeys((b"\n".join(lines), b"")):
+            if reopened := self._reopen(path, data, groups, tail):
+                return *reopened, bool(tail)
+        return self._read(path, data), [], False
 
     def _reopen(
         self, path: Path, data: bytes, groups: list[Group], tail: bytes
