@@ -27,6 +27,8 @@ from .errors import AnnotateError
 if TYPE_CHECKING:
     from .cuda.results import CudaOptions
     from .engine.cuda import CudaProgram, cuda, write_cuda
+    from .engine.reviews import Explanation, Home, Review
+    from .engine.session import Interrupted, Session
     from .engine.tables import Report
     from .lowering.files import lower, lower_sources
     from .run.compare import Tolerance
@@ -40,12 +42,17 @@ __all__ = [
     "CudaProgram",
     "CudaVerification",
     "Diagnostic",
+    "Explanation",
     "FileResult",
+    "Home",
+    "Interrupted",
     "Options",
     "Outcome",
     "Replacement",
     "Report",
+    "Review",
     "RuleInfo",
+    "Session",
     "Tolerance",
     "TuneOptions",
     "Tuning",
@@ -74,6 +81,11 @@ _DEFERRED = {
     "cuda": "engine.cuda",
     "write_cuda": "engine.cuda",
     "CudaVerification": "run.verify_cuda",
+    "Explanation": "engine.reviews",
+    "Home": "engine.reviews",
+    "Review": "engine.reviews",
+    "Interrupted": "engine.session",
+    "Session": "engine.session",
     "Report": "engine.tables",
     "Tolerance": "run.compare",
     "TuneOptions": "run.tune",

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from ..analysis.classes import Classifier
 from ..analysis.execution.executor import Execution
@@ -29,14 +28,6 @@ from .tables import Place, VariableClass
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
 
 
-class _Subject(NamedTuple):
-    """A file as the reader has it, under the name that findings give it."""
-
-    path: Path
-    name: Path
-    source: Source
-
-
 class Explainer:
     def __init__(
         self,
@@ -52,37 +43,37 @@ class Explainer:
         self._arrays = cache(_arrays)
 
     def explain(self, source: Source, name: Path, offset: int) -> Explanation | None:
-        subject = _Subject(source.path, name, source)
+        """`source` is the file as the reader has it, and `name` what findings call it."""
         proposed = self._proposed
         plan = None if proposed is None else self._analysis.plan
         homes = Homes(plan, self._locate, name, proposed or ())
         words = _WORD.finditer(source.data, source.line_start(offset))
         word = next((found for found in words if found.end() >= offset), None)
+        array = None
         if word is not None and word.start() <= offset:
-            if array := self._array(subject, decode(word[0]), word.start(), word.end(), homes):
-                return array
-        return self._kernel(subject, offset, homes)
+            array = self._array(source, decode(word[0]), word.start(), word.end(), homes)
+        return array or self._kernel(source, offset, homes)
 
-    def _range(self, span: Span, subject: _Subject) -> range:
+    def _range(self, span: Span, source: Source) -> range:
         """Of offsets in the reader's text; empty if it is in another file."""
-        if span.source.path != subject.path:
+        if span.source.path != source.path:
             return range(0)
         ends = (self._locate(Span(span.source, at, at)) for at in (span.start, span.end))
-        return range(*(subject.source.offset(line, column) for _, line, column in ends))
+        return range(*(source.offset(line, column) for _, line, column in ends))
 
     def _launches(self) -> Iterator[tuple[Execution, Launch]]:
         return ((x, launch) for x in self._analysis.executions for launch in x.launches)
 
-    def _kernel(self, subject: _Subject, offset: int, homes: Homes) -> Explanation | None:
+    def _kernel(self, source: Source, offset: int, homes: Homes) -> Explanation | None:
         """At its directive, or at the first line of its statement."""
 
         def head(launch: Launch) -> range:
             statement = launch.visit.statement
-            directive = self._range(launch.directive.span, subject)
+            directive = self._range(launch.directive.span, source)
             if not (isinstance(statement, s.Directed) and statement.body):
                 return directive
-            body = self._range(statement.body.span, subject)
-            line = subject.source.data[body.start : subject.source.next_line_start(body.start)]
+            body = self._range(statement.body.span, source)
+            line = source.data[body.start : source.next_line_start(body.start)]
             return range(directive.start, min(body.stop, body.start + len(line.rstrip())))
 
         here = [pair for pair in self._launches() if offset in head(pair[1])]
@@ -106,12 +97,12 @@ class Explainer:
             yield KernelVariable(place, launch.visit.frame.function.name, VariableClass(*entry), ())
 
     def _array(
-        self, subject: _Subject, word: str, start: int, end: int, homes: Homes
+        self, source: Source, word: str, start: int, end: int, homes: Homes
     ) -> Explanation | None:
         passings: list[Passing] = []
         uses: dict[tuple[Directive, str], KernelVariable] = {}
         for execution in self._analysis.executions:
-            buffers = self._buffers(execution, subject, word, start)
+            buffers = self._buffers(execution, source, word, start)
             for launch in execution.launches if buffers else ():
                 arrays = self._arrays(execution, launch)
                 own = {name: base for name, base in arrays.items() if base.targets & buffers}
@@ -122,14 +113,17 @@ class Explainer:
                             uses.setdefault((launch.directive, entry.variable.name), entry)
         if not uses:
             return None
-        in_order = sorted(set(uses.values()), key=lambda x: (str(x.kernel.path), x.kernel.line, x.variable.name, x.variable.reason))
+        in_order = sorted(
+            set(uses.values()),
+            key=lambda x: (str(x.kernel.path), x.kernel.line, x.variable.name, x.variable.reason),
+        )
         return Explanation(word, start, end, tuple(in_order), homes.of(passings))
 
-    def _buffers(self, execution: Execution, subject: _Subject, word: str, at: int) -> set[Buffer]:
+    def _buffers(self, execution: Execution, source: Source, word: str, at: int) -> set[Buffer]:
         """What the name at that offset leads to, in any call of its function."""
         found: set[Buffer] = set()
-        for visit in self._visits(execution, subject, at):
-            expr = self._named(visit.statement, subject, word, at)
+        for visit in self._visits(execution, source, at):
+            expr = self._named(visit.statement, source, word, at)
             declares = isinstance(visit.statement, s.Declare)
             state = (visit.after if declares else None) or visit.before
             for pointer in _pointers(expr) if expr else ():
@@ -137,24 +131,24 @@ class Explainer:
                 found |= value.base.targets if isinstance(value, Pointer) else set()
         return found - {NULL_BUFFER}
 
-    def _visits(self, execution: Execution, subject: _Subject, offset: int) -> list[Visit]:
+    def _visits(self, execution: Execution, source: Source, offset: int) -> list[Visit]:
         """Of the innermost statement there. A function's head counts as its body."""
 
         def extent(visit: Visit) -> range:
             function = visit.frame.function
             is_body = visit.statement is function.body
-            return self._range(function.span if is_body else visit.statement.span, subject)
+            return self._range(function.span if is_body else visit.statement.span, source)
 
         around = [x for x in execution.events if isinstance(x, Visit) and offset in extent(x)]
         least = min((len(extent(visit)) for visit in around), default=0)
         return [visit for visit in around if len(extent(visit)) == least]
 
-    def _named(self, statement: s.Stmt, subject: _Subject, word: str, at: int) -> e.Expr | None:
+    def _named(self, statement: s.Stmt, source: Source, word: str, at: int) -> e.Expr | None:
         """Clauses and declarations have no node at the place, so there the name decides."""
         directive = statement.directive if isinstance(statement, s.Directed) else None
         items = [mapping.item.base for mapping in directive.mappings] if directive else []
         listed = [node for item in items for node in walk(item)]
-        written = [x for x in walk(statement) if at in self._range(x.span, subject)]
+        written = [x for x in walk(statement) if at in self._range(x.span, source)]
         for node in (*reversed(written), *listed):
             if isinstance(node, e.Member) and node.field.name == word and not has_effects(node):
                 return node

@@ -54,12 +54,14 @@ class Homes:
         passings = list(passings)
         kinds = (self._planned, self._held, self._refused)
         found = (home for kind in kinds for passing in passings for home in kind(passing))
-        why = "keeping it on the device would spare no copy" if self._plan else "`data-reuse` is off"
+        why = (
+            "keeping it on the device would spare no copy" if self._plan else "`data-reuse` is off"
+        )
         return tuple(dict.fromkeys(found)) or (Home(_EACH_TIME, why),)
 
     def _line(self, span: Span) -> str:
         path, line, _ = self._locate(span)
-        return f"line {line}" if path.name == self._reader.name else f"{path.name}:{line}"
+        return f"line {line}" if path == self._reader else f"{path.name}:{line}"
 
     def _planned(self, passing: Passing) -> Iterator[Home]:
         execution, launch, base = passing
@@ -69,7 +71,9 @@ class Homes:
                     yield Home(self._region(residency, resident), self._reason(residency, resident))
 
     def _region(self, residency: Residency, resident: Resident) -> str:
-        first, last = (visit.statement.span for visit in (residency.visits[0], residency.visits[-1]))
+        first, last = (
+            visit.statement.span for visit in (residency.visits[0], residency.visits[-1])
+        )
         end = self._locate(last._replace(start=last.end - 1)).line
         pending = ", once the fix is applied" * (self._locate(first)[:2] in self._proposed)
         function = residency.visits[0].frame.function.name
@@ -116,4 +120,6 @@ class Homes:
                 reason = refusal.reason
                 place = f" ({self._line(reason.span)})" if reason.span.end else ""
                 how_often = "on every step" if refusal.repeated else "between kernels"
-                yield Home(f"on the host, and copied {how_often}", reason.cause + place, reason.advice)
+                yield Home(
+                    f"on the host, and copied {how_often}", reason.cause + place, reason.advice
+                )

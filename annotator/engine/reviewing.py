@@ -67,7 +67,8 @@ class Reviewer:
         """Bad options, and a bad configuration for the file, raise `AnnotateError`."""
         jobs, refused = self._plan(request)
         path = _real(request.path)
-        own = FileResult(path, *[request.buffers[request.path]] * 2)
+        data = request.buffers[request.path]
+        own = FileResult(path, data, data)
         own = next((_with_real_paths(f) for f in refused if _real(f.path) == path), own)
         parts = [Review({path: own}, {path: own.before})]
         if len(jobs) > 1:
@@ -215,7 +216,9 @@ def _explainer(pipeline: Pipeline, outcome: Outcome) -> Explainer | None:
         return None
     if _PLANNING_RULE not in pipeline.analyses:
         return Explainer([*pipeline.analyses.values()][-1], pipeline.locate, None)
-    proposed = {(x.path, x.line) for x in outcome.findings if x.rule == _PLANNING_RULE and x.fixable}
+    proposed = {
+        (x.path, x.line) for x in outcome.findings if x.rule == _PLANNING_RULE and x.fixable
+    }
     return Explainer(pipeline.analyses[_PLANNING_RULE], pipeline.locate, proposed)
 
 

@@ -24,6 +24,7 @@ _START = (
 )
 _PATIENCE_SECONDS = 5
 """How long libclang may go on with a text that nobody wants any more."""
+_Events = Mapping[str, Callable[..., None]]
 
 
 class Interrupted(Exception):
@@ -57,7 +58,7 @@ class Session:
         `on_repair` is called as soon as the compiler accepts a file that it last rejected, and
         `on_findings` if there are findings to show while their fixes are still being checked.
         """
-        events = {"repaired": on_repair, "found": on_findings}
+        events: _Events = {"repaired": on_repair, "found": on_findings}
         review: Review = self._ask("review", Request(path, buffers, options), (), events)
         return review
 
@@ -120,7 +121,7 @@ class Session:
         kind: str,
         request: Request,
         arguments: tuple[object, ...],
-        events: Mapping[str, Callable[..., None]] | None = None,
+        events: _Events | None = None,
     ) -> Any:
         """After a crash or a hang it starts again, and those files fail."""
         casualties: dict[Path, Casualty] = {}
@@ -144,7 +145,7 @@ class Session:
                 self._is_busy, self._interrupted_at = False, None
 
     def _listen(
-        self, process: subprocess.Popen[bytes], events: Mapping[str, Callable[..., None]]
+        self, process: subprocess.Popen[bytes], events: _Events
     ) -> tuple[tuple[Any, ...] | None, Collection[Path]]:
         """The last reply; or None, and the files that the process was working on."""
         assert process.stdout is not None

@@ -109,7 +109,9 @@ class Versions:
             return self._frontend(path, sources.values()).parse(sources[path])
 
         may_change = any(self._members[known].editable for known in sources)
-        unit = self._memo.unit(Reading(self._flags[path], tuple(sources.values())), parse, may_change)
+        unit = self._memo.unit(
+            Reading(self._flags[path], tuple(sources.values())), parse, may_change
+        )
         inside = {name: self._member(name) for name in unit.includes}
         self.outside.update(name for name, known in inside.items() if known is None)
         self._includes[path] = dict.fromkeys(p for p in inside.values() if p and p != path)

@@ -1,0 +1,62 @@
+"""Words an explanation of a kernel or an array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from lsprotocol import types
+
+from annotator import api
+from annotator.spelling import counted, quoted
+
+from .diagnostics import printable
+from .documents import Document
+
+_MOST_HOMES = 3
+_MOST_KERNELS = 10
+
+
+def hover(found: api.Explanation, document: Document, markdown: bool) -> types.Hover:
+    text = "\n".join(_array(found, document) if found.array else _kernel(found))
+    kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
+    content = types.MarkupContent(kind, printable(text if markdown else text.replace("**", "")))
+    return types.Hover(content, document.text.range(found.start, found.end))
+
+
+def _kernel(found: api.Explanation) -> Iterator[str]:
+    yield "**Kernel**" + ", launched in a loop" * found.in_loop
+    yield ""
+    scalars: dict[tuple[str, str], list[str]] = {}
+    for _, _, variable, homes in found.variables:
+        if homes:
+            yield f"- `{variable.name}`: **{variable.category}** ({variable.reason})"
+            yield from (f"  {line}" for line in _homes(homes))
+        else:
+            scalars.setdefault((variable.category, variable.reason), []).append(variable.name)
+    for (category, reason), names in scalars.items():
+        yield f"- {quoted(names)}: **{category}** ({reason})"
+
+
+def _array(found: api.Explanation, document: Document) -> Iterator[str]:
+    yield f"**Array** `{found.array}`"
+    yield ""
+    yield from _homes(found.homes)
+    yield ""
+    yield "Its class in each kernel:"
+    yield ""
+    for kernel, function, variable, _ in found.variables[:_MOST_KERNELS]:
+        place = "line " if kernel.path == document.real_path else f"{kernel.path.name}:"
+        alias = f", as `{variable.name}`" * (variable.name != found.array)
+        yield (
+            f"- **{variable.category}** at {place}{kernel.line} in `{function}`{alias} "
+            f"({variable.reason})"
+        )
+    if (rest := len(found.variables) - _MOST_KERNELS) > 0:
+        yield f"- and in {counted(rest, 'other')}"
+
+
+def _homes(homes: Sequence[api.Home]) -> Iterator[str]:
+    for where, why, advice in homes[:_MOST_HOMES]:
+        yield f"- Lives {where}: {why}." + (f" Help: {advice}." if advice else "")
+    if (rest := len(homes) - _MOST_HOMES) > 0:
+        yield f"- And elsewhere in {counted(rest, 'other case')}."
