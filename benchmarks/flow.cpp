@@ -911,6 +911,7 @@ void print_summary(const History &history, const RunningStatistics<int> &iterati
   std::printf("peak Nusselt number         %.4f\n", history.peak_nusselt());
   std::printf("pressure iterations         %.1f +- %.1f, at most %d\n", iterations.mean(),
               iterations.deviation(), iterations.largest());
+  std::printf("longest time step           %.3e\n", steps.largest());
   std::printf("time step                   %.3e +- %.1e\n", steps.mean(), steps.deviation());
   if (unconverged > 0)
     std::printf("unconverged solves          %d\n", unconverged);
@@ -926,6 +927,15 @@ void simulate(const Settings &settings, Logger &log) {
   RunningStatistics<int> iterations;
   RunningStatistics<double> steps;
   int unconverged = 0;
+
+  if (log.enabled(Level::Debug)) {
+    std::ostringstream message;
+    message << "viscosity " << settings.viscosity() << ", diffusivity " << settings.diffusivity()
+            << ", " << grid.size() << " cells with ghosts";
+    log.write(Level::Debug, message.str());
+  }
+  if (grid.dx > 2.0 * grid.dy || grid.dy > 2.0 * grid.dx)
+    log.write(Level::Warning, "the cells are far from square, so the solver will be slow");
 
   set_initial_state(state, grid, settings);
   History::print_header();

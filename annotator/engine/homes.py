@@ -25,7 +25,7 @@ _COPIES = {
     Direction.TOFROM: "copied in and out once",
     Direction.ALLOC: "not copied as a whole",
 }
-_EACH_TIME = "on the host, and mapped at each launch"
+_EACH_TIME = "on the host, and is mapped at each launch"
 
 
 class Passing(NamedTuple):
@@ -52,8 +52,9 @@ class Homes:
 
     def of(self, passings: Iterable[Passing]) -> tuple[Home, ...]:
         passings = list(passings)
-        kinds = (self._planned, self._held, self._refused)
-        found = (home for kind in kinds for passing in passings for home in kind(passing))
+        found = [home for kind in (self._planned, self._held) for x in passings for home in kind(x)]
+        where = "on the host otherwise" if found else "on the host"
+        found += (home for passing in passings for home in self._refused(passing, where))
         why = (
             "keeping it on the device would spare no copy" if self._plan else "`data-reuse` is off"
         )
@@ -113,7 +114,7 @@ class Homes:
             where = "on the device" + " on some paths" * (presence is Presence.POSSIBLE)
             yield Home(where, f"the `{directive.name}` at {self._line(directive.span)} maps it")
 
-    def _refused(self, passing: Passing) -> Iterator[Home]:
+    def _refused(self, passing: Passing, where: str) -> Iterator[Home]:
         _, launch, base = passing
         for refusal in self._plan.refusals if self._plan else ():
             if launch in refusal.kernels and refusal.family & base.targets:
@@ -121,5 +122,5 @@ class Homes:
                 place = f" ({self._line(reason.span)})" if reason.span.end else ""
                 how_often = "on every step" if refusal.repeated else "between kernels"
                 yield Home(
-                    f"on the host, and copied {how_often}", reason.cause + place, reason.advice
+                    f"{where}, and is copied {how_often}", reason.cause + place, reason.advice
                 )

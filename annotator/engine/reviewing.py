@@ -135,8 +135,9 @@ class Reviewer:
         casualties: Mapping[Path, Casualty],
         on_found: Callable[[Review], None],
     ) -> _Done:
+        """A failure does not displace the last result, since the edit is often undone."""
         key = frozenset(job.members)
-        done = self._done.pop(key, None)
+        done = self._done.get(key)
         if done is None or done[:2] != (job, options) or not (done.stamps and done.stamps.hold()):
             self._watch(job.contents)
             try:
@@ -144,7 +145,9 @@ class Reviewer:
                     done = self._compute(job, options, casualties, on_found)
             finally:
                 self._memo.findings.clear()
-        self._done[key] = done
+        if done.stamps is not None:
+            self._done.pop(key, None)
+            self._done[key] = done
         if len(self._done) > _MOST_PROGRAMS:
             del self._done[next(iter(self._done))]
         return done

@@ -38,14 +38,17 @@ class WarmMemo(Memo):
         if path != self._edited:
             return Parse(path, arguments, contents)
         parse = self._preambles.read(path, arguments, contents)
-        on_repair, self._on_repair = self._on_repair, None
-        if on_repair is not None:
-            if parse.errors():
-                self._rejected.add(path)
-            elif path in self._rejected:
-                self._rejected.remove(path)
-                on_repair()
+        self._judged(is_accepted=not parse.errors())
         return parse
+
+    def _judged(self, is_accepted: bool) -> None:
+        """Only the first verdict of a review is on the author's text."""
+        on_repair, self._on_repair = self._on_repair, None
+        if on_repair is not None and not is_accepted:
+            self._rejected.add(self._edited)
+        elif on_repair is not None and self._edited in self._rejected:
+            self._rejected.remove(self._edited)
+            on_repair()
 
     def check(self, reading: Reading, frontend: Frontend) -> None:
         path = reading.sources[0].path
@@ -64,6 +67,8 @@ class WarmMemo(Memo):
             started = moment()
             unit = parse()
             stamps = Stamps(unit.includes, started)
+        elif str(path) == self._edited:
+            self._judged(is_accepted=True)
         versions[key] = unit, stamps
         if len(versions) > _MOST_VERSIONS:
             del versions[next(iter(versions))]

@@ -16,7 +16,9 @@ class _KeptParse(Parse):
     def __init__(self, path: str, arguments: Sequence[str], contents: Mapping[str, bytes]) -> None:
         started = moment()
         options = _PRECOMPILED_PREAMBLE | _PREAMBLE_ON_FIRST_PARSE
-        super().__init__(path, arguments, contents, options)
+        # The project's own templates wait for the end of the file, which may add overloads.
+        eager = ["-fpch-instantiate-templates"] * (len(contents) == 1)
+        super().__init__(path, [*arguments, *eager], contents, options)
         self._stamp(contents, started)
 
     def _stamp(self, contents: Mapping[str, bytes], started: int) -> None:

@@ -23,11 +23,12 @@ class Publisher:
         self._early: dict[str, tuple[Document, list[types.Diagnostic]]] = {}
         """What was sent before its fixes had been checked."""
         self._last_sound: dict[str, tuple[Text, list[types.Diagnostic]]] = {}
+        self._failing: set[str] = set()
         self._refusals: dict[str, str] = {}
 
     def repaired(self, document: Document) -> None:
         """Takes the syntax error away at once, and brings back the findings from before it."""
-        if document.uri in self._last_sound:
+        if document.uri in self._last_sound and document.uri in self._failing:
             text, diagnostics = self._last_sound[document.uri]
             self._send(document, list(carried_over(diagnostics, text, document.text)))
 
@@ -40,7 +41,10 @@ class Publisher:
         if not review.is_checked:
             self._early[document.uri] = document, diagnostics
         self._refusals.pop(document.uri, None)
-        if not any(file.failed for file in review.files.values()):
+        if any(file.failed for file in review.files.values()):
+            self._failing.add(document.uri)
+        else:
+            self._failing.discard(document.uri)
             self._last_sound.pop(document.uri, None)
             if sum(map(len, review.texts.values())) > _SLOW_PROGRAM_BYTES:
                 self._last_sound[document.uri] = document.text, diagnostics
@@ -56,6 +60,7 @@ class Publisher:
     def closed(self, document: Document) -> None:
         for table in (self._early, self._last_sound, self._refusals):
             table.pop(document.uri, None)
+        self._failing.discard(document.uri)
         self._send(document._replace(version=None), [])
 
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Error) -> None:

@@ -14,7 +14,7 @@ from annotator import api
 
 from .documents import Document, Documents
 
-_QUIET_SECONDS = 0.1
+_QUIET_SECONDS = 0.05
 _Result = TypeVar("_Result")
 
 

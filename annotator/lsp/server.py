@@ -184,15 +184,15 @@ class Server(LanguageServer):
             workspace.close()
 
     def _forward(self, method: str, notify: Callable[..., None]) -> None:
-        def forward(params: object) -> None:
-            if self._workspace:
-                notify(self._workspace, params)
+        def forward(ls: Server, params: object) -> None:
+            if ls._workspace:
+                notify(ls._workspace, params)
 
         self.feature(method)(forward)
 
     def _answer(self, method: str, ask: Callable[..., Any]) -> None:
-        async def answer(params: object) -> object:
-            return await ask(self._workspace, params) if self._workspace else None
+        async def answer(ls: Server, params: object) -> object:
+            return await ask(ls._workspace, params) if ls._workspace else None
 
         self.feature(method, _OPTIONS.get(method))(answer)
 

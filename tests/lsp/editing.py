@@ -134,7 +134,9 @@ class Editor:
     def apply(self, action):
         for change in action.edit.document_changes or ():
             uri = change.text_document.uri
-            assert change.text_document.version == (self.versions[uri] if uri in self.texts else None)
+            assert change.text_document.version == (
+                self.versions[uri] if uri in self.texts else None
+            )
             self.edit(uri, change.edits)
         for uri, edits in (action.edit.changes or {}).items():
             self.edit(uri, edits)
@@ -143,7 +145,9 @@ class Editor:
         """On the line with those words, or else on all."""
         start = self.at(name, words) if words else types.Position(0, 0)
         extent = types.Range(start, start if words else types.Position(10**6, 0))
-        params = types.CodeActionParams(self.document(name), extent, types.CodeActionContext([], only))
+        params = types.CodeActionParams(
+            self.document(name), extent, types.CodeActionContext([], only)
+        )
         return self.client.text_document_code_action(params)
 
     def answer(self, request):
@@ -175,7 +179,9 @@ class Editor:
         return list(self.answer(self.client.text_document_will_save_wait_until(params)))
 
     def format(self, name):
-        params = types.DocumentFormattingParams(self.document(name), types.FormattingOptions(2, True))
+        params = types.DocumentFormattingParams(
+            self.document(name), types.FormattingOptions(2, True)
+        )
         return list(self.answer(self.client.text_document_formatting(params)))
 
     def configure(self, **settings):
