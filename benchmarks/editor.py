@@ -83,7 +83,7 @@ class Editor:
             )
 
     async def show(self, text: str) -> Answer:
-        """Asks for actions only after the first answer, as a request would cut the debounce short."""
+        """Asks for actions only after the first answer, as a request would skip the debounce."""
         await asyncio.sleep(THINKING_SECONDS)
         self.published.clear()
         self.news.clear()

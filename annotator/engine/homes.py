@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..analysis.execution.executor import Execution
 from ..analysis.holds import Presence
 from ..analysis.memory import Base
-from ..analysis.plan.model import Residency, Resident, Side, touches_family
+from ..analysis.plan.model import Residency, Resident, touches_family
 from ..analysis.plan.planner import DataPlan
 from ..analysis.trace import Launch, Transfer
 from ..ir.directives import Direction, Role
@@ -23,7 +23,6 @@ _COPIES = {
     Direction.TO: "copied in once",
     Direction.FROM: "copied out once",
     Direction.TOFROM: "copied in and out once",
-    Direction.ALLOC: "not copied as a whole",
 }
 _EACH_TIME = "on the host, and is mapped at each launch"
 
@@ -67,37 +66,40 @@ class Homes:
     def _planned(self, passing: Passing) -> Iterator[Home]:
         execution, launch, base = passing
         for residency in self._plan.residencies.get(execution, ()) if self._plan else ():
-            for resident in residency.residents if launch in residency.kernels else ():
-                if resident.base.targets & base.targets:
-                    yield Home(self._region(residency, resident), self._reason(residency, resident))
+            own = [entry for entry in residency.residents if entry.base.targets & base.targets]
+            if own and launch in residency.kernels:
+                yield Home(self._region(residency, own), self._reason(residency, own))
 
-    def _region(self, residency: Residency, resident: Resident) -> str:
-        first, last = (
-            visit.statement.span for visit in (residency.visits[0], residency.visits[-1])
-        )
+    def _region(self, residency: Residency, residents: list[Resident]) -> str:
+        """There are several `residents` where pointers are swapped."""
+        first, last = residency.visits[0].statement.span, residency.visits[-1].statement.span
         end = self._locate(last._replace(start=last.end - 1)).line
         pending = ", once the fix is applied" * (self._locate(first)[:2] in self._proposed)
         function = residency.visits[0].frame.function.name
-        return (
-            f"on the device as `{to_c(resident.item)}`, "
-            f"from {self._line(first)} to {end} in `{function}`{pending}"
-        )
+        sections = " or ".join(f"`{to_c(resident.item)}`" for resident in residents)
+        extent = f"from {self._line(first)} to {end} in `{function}`"
+        return f"on the device as {sections}, {extent}{pending}"
 
-    def _reason(self, residency: Residency, resident: Resident) -> str:
-        launches = [k for k in residency.kernels if touches_family(k, resident.base.targets)]
+    def _reason(self, residency: Residency, residents: list[Resident]) -> str:
+        buffers = frozenset(buffer for resident in residents for buffer in resident.base.targets)
+        launches = [launch for launch in residency.kernels if touches_family(launch, buffers)]
         repeats = any(k.visit.repeats_since(residency.visits[0].time) for k in launches)
         kernels = len({launch.directive for launch in launches})
-        shared = f"{counted(kernels, 'kernel')}{' in a loop' * repeats} "
-        shared += "uses it" if kernels == 1 else "use it"
-        reason = shared if repeats or len(launches) > 1 else "that spares a needless copy"
-        updates = (
-            f"; `{to_c(step.item)}` is {'sent' if step.to_device else 'fetched'} "
-            f"{'before' if step.side is Side.BEFORE else 'after'} "
-            f"{self._line(step.visit.statement.span)}"
-            for step in (*residency.written_steps, *residency.final_steps)
-            if step.needed and step.touch.base.targets & resident.base.targets
+        shared = (
+            f"{counted(kernels, 'kernel')}{' in a loop' * repeats} use{'s' * (kernels == 1)} it"
         )
-        return f"{reason}; it is {_COPIES[resident.direction]}{''.join(dict.fromkeys(updates))}"
+        parts = [shared if repeats or len(launches) > 1 else "that spares a needless copy"]
+        for resident in (entry for entry in residents if entry.direction is not Direction.ALLOC):
+            name = f"`{to_c(resident.item.base)}`" if len(residents) > 1 else "it"
+            parts.append(f"{name} is {_COPIES[resident.direction]}")
+        for step in (*residency.written_steps, *residency.final_steps):
+            if step.needed and step.touch.base.targets & buffers:
+                when = f"{step.side.value} {self._line(step.visit.statement.span)}"
+                when = "at the end" if step in residency.final_steps else when
+                parts.append(
+                    f"`{to_c(step.item)}` is {'sent' if step.to_device else 'fetched'} {when}"
+                )
+        return "; ".join(dict.fromkeys(parts if parts[1:] else [*parts, "it is never copied"]))
 
     def _held(self, passing: Passing) -> Iterator[Home]:
         execution, launch, base = passing
