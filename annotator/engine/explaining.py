@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 from ..analysis.classes import Classifier
@@ -18,7 +19,7 @@ from ..ir import statements as s
 from ..ir import types as t
 from ..ir.directives import Directive
 from ..ir.printer import to_c
-from ..ir.source import Source, Span, decode
+from ..ir.source import BYTE_ORDER_MARK, Source, Span, decode
 from ..ir.walk import has_effects, scope_after, walk
 from .diagnostics import Position
 from .homes import Homes, Passing
@@ -59,7 +60,7 @@ class Explainer:
         if span.source.path != source.path:
             return range(0)
         ends = (self._locate(Span(span.source, at, at)) for at in (span.start, span.end))
-        return range(*(source.offset(line, column) for _, line, column in ends))
+        return range(*(_line_starts(source)[line - 1] + column - 1 for _, line, column in ends))
 
     def _launches(self) -> Iterator[tuple[Execution, Launch]]:
         return ((x, launch) for x in self._analysis.executions for launch in x.launches)
@@ -158,6 +159,13 @@ class Explainer:
         variable = entry.variable
         ref, target = e.Ref(variable.type, variable), t.pointee(variable.type)
         return e.Unary(target, "*", ref) if variable.reference and target else ref
+
+
+@lru_cache(1)
+def _line_starts(source: Source) -> list[int]:
+    """Columns do not count a byte-order mark."""
+    lengths = map(len, source.data.splitlines(keepends=True))
+    return [len(BYTE_ORDER_MARK) * source.data.startswith(BYTE_ORDER_MARK), *accumulate(lengths)]
 
 
 def _pointers(expr: e.Expr) -> Iterator[e.Expr]:

@@ -40,12 +40,6 @@ class Source:
     def column(self, offset: int) -> int:
         return offset - self.line_start(offset) + 1
 
-    def offset(self, line: int, column: int) -> int:
-        """The inverse of `line` and `column`."""
-        start = self._line_starts[min(line, len(self._line_starts)) - 1]
-        skipped = len(BYTE_ORDER_MARK) * (start == 0 and self.data.startswith(BYTE_ORDER_MARK))
-        return min(start + skipped + column - 1, len(self.data))
-
     def line_start(self, offset: int) -> int:
         start = self._line_starts[self.line(offset) - 1]
         skipped = start == 0 and self.data.startswith(BYTE_ORDER_MARK)

@@ -51,7 +51,7 @@ def test_a_large_file_loses_its_syntax_error_before_it_is_analysed(editor):
     (after,) = editor.diagnostics("heat.c")
     first, last = (entry.diagnostics for entry in editor.history("heat.c")[-2:])
     assert [(x.range, x.message) for x in first] == [(after.range, before.message)]
-    assert last == [after] or last == (after,)
+    assert list(last) == [after]
 
 
 def test_typing_shows_only_the_last_text(editor):
