@@ -46,6 +46,8 @@ def explained(meaning: Meaning) -> Message:
         text: Message = ("counts the passes of the loop at ", visit.parent.statement.span)
     elif meaning.value is None:
         text = ("counts the runs of ", visit.statement.span)
+    elif meaning.kind is Kind.LARGEST:
+        text = (f"is the most that {compact(meaning.value)} is at ", visit.statement.span)
     elif meaning.value is meaning.name:
         text = ("is as at ", visit.statement.span)
     else:

@@ -12,6 +12,7 @@ from ..formulas import compact, explained, legend, provisos
 from ..ir.source import Span
 
 Locate = Callable[[Span], tuple[Path, int, int]]
+NO_FORMULA = "no formula, as a size varies or has no name"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Copies:
         return self.before.estimate - self.after.estimate
 
     def __str__(self) -> str:
+        if self.before.formula is None and self.after.formula is None:
+            return NO_FORMULA
         proviso = f", if {' and '.join(self.conditions)}" if self.conditions else ""
         return f"{self.before} bytes -> {self.after}{proviso}"
 

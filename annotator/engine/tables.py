@@ -236,7 +236,7 @@ class Tables:
     def _obstacle(self, refusal: Refusal) -> Obstacle:
         reason = refusal.reason
         span = reason.span if reason.span.end else refusal.kernels[0].directive.span
-        stake = if_possible(lambda: self._timelines.at_stake(refusal))
+        stake = if_possible(lambda: self._timelines.at_stake(refusal, self._place(span).path))
         return Obstacle(
             refusal.name,
             self._kernels_of(refusal.kernels),

@@ -66,6 +66,8 @@ class Timeline:
     function: str
     place: Place
     """Where the names in its formulas have their values."""
+    path: Path
+    """The file of its first generated directive, or else of its first copy."""
     arrays: tuple[str, ...]
     """Several if they swap their names."""
     copies: Copies
@@ -74,8 +76,8 @@ class Timeline:
 
     def home(self, paths: Container[Path]) -> Path | None:
         """The file among `paths` that it belongs with."""
-        places = (self.place, *(step.place for step in self.steps if step.copies))
-        return next((place.path for place in places if place.path in paths), None)
+        copying = (step.place.path for step in self.steps if step.copies)
+        return next((p for p in (self.path, *copying, self.place.path) if p in paths), None)
 
 
 class _Trace:
@@ -110,13 +112,13 @@ class Timelines:
         return [x for x in executions if x.root not in called] or executions[:1]
 
     def all(self) -> Iterator[Timeline]:
-        """For each function, the array that is copied most comes first."""
+        """For each function and file, the array that is copied most comes first."""
         for execution in self._outermost:
             if trace := self._trace(execution):
                 found = (self._timeline(execution, trace.counting, x) for x in trace.journeys)
-                yield from sorted(found, key=lambda entry: -entry.copies.before.estimate)
+                yield from sorted(found, key=lambda x: (x.path, -x.copies.before.estimate))
 
-    def at_stake(self, refusal: Refusal) -> tuple[Amount, str, tuple[Term, ...]]:
+    def at_stake(self, refusal: Refusal, home: Path) -> tuple[Amount, str, tuple[Term, ...]]:
         """What is still copied of its array, in one call of the function that its trace is of."""
         first = refusal.kernels[0]
         execution = next(x for x in self._analysis.executions if first in x.launches)
@@ -125,7 +127,7 @@ class Timelines:
         own = (journey for journey in trace.journeys if journey.buffers & refusal.family)
         copies = [copy for journey in own for copy in journey.copies if copy.after]
         formula, speller = trace.counting.bytes(copies), self._speller
-        terms = speller.terms([formula], speller.place(first.directive.span).path)
+        terms = speller.terms([formula], home)
         return speller.amount(formula, trace.counting.typical(copies)), execution.root.name, terms
 
     def _timeline(self, execution: Execution, counting: Counting, journey: Journey) -> Timeline:
@@ -154,9 +156,10 @@ class Timelines:
             )
             for level, setting, extent in _loops(journey.stops)
         )
-        copies = Copies(before, after, _conditions(journey, used), speller.terms(used, place.path))
+        path = min(steps, key=lambda step: (not step.generated, not step.copies)).place.path
+        copies = Copies(before, after, _conditions(journey, used), speller.terms(used, path))
         names = tuple(dict.fromkeys(map(to_c, journey.names)))
-        return Timeline(execution.root.name, place, names, copies, steps, loops)
+        return Timeline(execution.root.name, place, path, names, copies, steps, loops)
 
     def _step(self, stop: Stop, copies: tuple[Movement, ...]) -> Step:
         moment = stop.moment

@@ -14,7 +14,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from annotator.engine.amounts import Term
+from annotator.engine.amounts import NO_FORMULA, Term
 from annotator.engine.results import Outcome
 from annotator.engine.tables import FileSummary, Kernel, Place, Region, Report
 from annotator.engine.timelines import Timeline
@@ -41,7 +41,7 @@ def print_report(report: Report, stream: TextIO) -> None:
         page.kernel(kernel)
     for region in report.regions:
         page.region(region)
-    for _, timelines in groupby(report.timelines, lambda entry: (entry.function, entry.place)):
+    for _, timelines in groupby(report.timelines, lambda entry: (entry.place, entry.path)):
         page.timelines(list(timelines))
     if report.obstacles:
         page.blockers(blockers(report.obstacles))
@@ -135,8 +135,8 @@ class _Page:
             self._console.print()
 
     def timelines(self, timelines: Sequence[Timeline]) -> None:
-        home, function = timelines[0].place.path, timelines[0].function
-        self._title(f"Copies in one call of {function}, in {home}")
+        home, function = timelines[0].path, timelines[0].function
+        self._title(f"Copies in {home}, for one call of {function}")
         for timeline in timelines:
             self._field(f"{', '.join(timeline.arrays)}:", str(timeline.copies))
             table = _table("Line", "Step", "Copy", "Times", "Happens")
@@ -167,6 +167,7 @@ class _Page:
             for names, obstacle in blocker.stakes:
                 each = " each" * (len(names) > 1)
                 stake = f"{obstacle.at_stake} bytes{each} in one call of {obstacle.function}"
+                stake = stake if obstacle.at_stake.formula else NO_FORMULA
                 self._field("at stake:", f"{quoted(names)}: {stake}", indent)
             self._terms(blocker.terms, indent + len("at stake: "))
             self._field("kernels: ", _lines(blocker.kernels, home), indent)

@@ -12,6 +12,7 @@ from harness import run_all
 
 from annotator import api
 from annotator.analysis.copies.itinerary import Itinerary
+from annotator.analysis.copies.names import Kind
 from annotator.analysis.copies.savings import Saving, Savings, whole_counting
 from annotator.analysis.trace import Transfer, Visit
 from annotator.engine.pipeline import Pipeline, deep_recursion
@@ -107,8 +108,9 @@ class _Probes:
                 if key == id(saving):
                     calls.append(Counter())
                 elif isinstance(key, tuple) and key[0] == id(saving) and calls:
-                    is_count = getattr(key[1], "value", True) is None
-                    calls[-1][key[1]] = value + calls[-1][key[1]] * is_count
+                    kind, known = getattr(key[1], "kind", None), calls[-1][key[1]]
+                    value += known * (kind in (Kind.PASSES, Kind.RUNS))
+                    calls[-1][key[1]] = max(value, known) if kind is Kind.LARGEST else value
             for values in calls:
                 for total, formula in zip(totals, saving[:2], strict=True):
                     named = {compact(m.name): values[m] for m in formula.meanings}

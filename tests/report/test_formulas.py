@@ -21,12 +21,10 @@ SPREAD = [
     "acceptance/callees.c",
     "acceptance/early_return.c",
     "acceptance/struct_members.c",
-    "acceptance/two_files.c",
     "openacc/swap_and_host_access.c",
     "savings/authors_enter_and_exit_each_step.c",
     "savings/local_array_of_a_shared_callee.c",
     "savings/recursion_with_kernels.c",
-    "savings/switch_in_the_loop.c",
 ]
 UNSEEN_COPIES = {"call_through_a_pointer", "device_memory", "runtime_calls"}
 """They copy through code out of sight or the runtime's routines, which no formula counts."""
@@ -133,6 +131,24 @@ def test_loop_shapes_move_what_their_formulas_say(exact, tmp_path):
     for run in runs:
         assert not list(run.faults()), run
         assert run.regions[0].exact == run.program[0].exact == exact
+
+
+def test_a_length_that_changes_is_bounded_by_its_largest(write, tmp_path):
+    text = """#include "common.h"
+int main(int argc, char **argv) {
+  for (int n = 1; n < atoi(argv[1]); n *= 2) {
+    double *a = make(n, 1);
+    #pragma omp target map(tofrom: a[0:n])
+    a[0] = 2;
+    show(a, n);
+  }
+}"""
+    write("common.h", COMMON)
+    (timeline,) = api.report([write("sizes.c", text)]).timelines
+    assert str(timeline.copies.before) == "at most 2*passes*max_n*8"
+    assert timeline.copies.terms[1].meaning == "is the most that n is at line 5"
+    _, (run,) = measure(tmp_path, {"sizes.c": text}, {"common.h": COMMON}, [(100,)])
+    assert run.before == 2 * 127 * 8 and run.program[0].bytes == 2 * 7 * 64 * 8
 
 
 def test_new_clauses_say_what_they_copy(write):

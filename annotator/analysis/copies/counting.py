@@ -9,12 +9,13 @@ from typing import NamedTuple
 from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.polynomial import TYPICAL_SIZE, ZERO, Poly
+from ...ir.walk import has_effects
 from ..execution.executor import Execution
 from ..memory import allocation
 from ..paths import number
 from ..prover import Facts
 from ..trace import Visit
-from .factoring import factored, length, product, total
+from .factoring import complexity, factored, product, total
 from .model import Copy, Setting
 from .names import Meaning, Names
 from .rates import Rate, Rates
@@ -106,7 +107,17 @@ class Counting:
         if (size := names.of(copy.size, visit, rate.since, counters)) is not None:
             return _Term(rate, size, unit, exact)
         bounds = (names.of(bound, visit, rate.since) for bound in _bounds(copy))
-        return next((_Term(rate, bound, unit, False) for bound in bounds if bound), None)
+        bound = next(filter(None, bounds), None) or self._largest(copy)
+        return _Term(rate, bound, unit, False) if bound else None
+
+    def _largest(self, copy: Copy) -> Poly | None:
+        """For one of the author's sections whose length changes from one copy to the next."""
+        bounds, element = copy.item.bounds, t.pointee(copy.item.base.type)
+        length = bounds[0].length if len(bounds) == 1 and not copy.planned else None
+        if length is None or element is None or has_effects(length):
+            return None
+        size = self.names.size_of(element, copy.setting.visit)
+        return size and size * self.names.largest(length, copy.setting.visit)
 
     def _formula(self, terms: Sequence[_Term]) -> Formula:
         terms = [term for term in terms if term.rate.total(term.size).top.terms]
@@ -120,7 +131,7 @@ class Counting:
         needs = list(dict.fromkeys(need for term in terms for need in term.rate.needs))
         parts = (value.top, *(_sum(group).top for group in groups.values()), *needs)
         return Formula(
-            min(forms, key=length),
+            min(forms, key=complexity),
             all(term.exact for term in terms),
             tuple(dict.fromkeys(m for part in parts for m in self.names.meanings(part))),
             tuple(map(_not_negative, needs)),

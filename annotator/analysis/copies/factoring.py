@@ -43,7 +43,7 @@ def total(terms: Sequence[e.Expr]) -> e.Expr:
     return reduce(lambda a, b: e.Binary(t.INT, "+", a, b), terms)
 
 
-def length(expr: e.Expr) -> int:
+def complexity(expr: e.Expr) -> int:
     return sum(1 for _ in walk(expr))
 
 

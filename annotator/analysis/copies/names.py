@@ -14,7 +14,7 @@ from ...ir import types as t
 from ...ir.polynomial import ONE, ZERO, Poly, Symbol
 from ...ir.printer import to_c
 from ...ir.source import NOWHERE
-from ...ir.statements import Stmt
+from ...ir.statements import Block, Stmt
 from ..execution.executor import Execution
 from ..memory import Base
 from ..naming import Namer
@@ -28,6 +28,8 @@ class Kind(Enum):
     """An expression at the place for which the formula is written."""
     ELSEWHERE = "elsewhere"
     """An expression at another statement."""
+    LARGEST = "largest"
+    """The greatest value that an expression takes at a statement."""
     PASSES = "passes"
     """How often the body of a loop runs, in all."""
     RUNS = "runs"
@@ -107,6 +109,16 @@ class Names:
             self._new(statement, name, (Meaning(name, Kind.RUNS, visit, pooled=True),))
         return self._interned[statement], self._visits[statement] == 1
 
+    def largest(self, length: e.Expr, visit: Visit) -> Poly:
+        text = to_c(length)
+        key = Kind.LARGEST, visit.statement, text
+        if key not in self._interned:
+            name = self._fresh(f"max_{text}" if text.isidentifier() else "max_length")
+            value = self._namer(visit).value(length)
+            typical = abs(value.typical()) if isinstance(value, Poly) else None
+            self._new(key, name, (Meaning(name, Kind.LARGEST, visit, length, True),), typical)
+        return self._interned[key]
+
     @cached_property
     def _visits(self) -> Counter[Stmt]:
         return Counter(x.statement for x in self._execution.events if isinstance(x, Visit))
@@ -132,9 +144,10 @@ class Names:
         return self._namers[visit]
 
     def _places(self, visit: Visit) -> Iterator[Visit]:
-        """Home, then the last statement on the way to `visit` in each function, callers first."""
+        """Home, then the statements on the way to `visit`, outermost first."""
         yield self._home
-        yield from {outer.frame: outer for outer in reversed(list(visit.ancestors()))}.values()
+        outward = (outer for outer in visit.ancestors() if not isinstance(outer.statement, Block))
+        yield from reversed(list(outward))
 
     def _symbol(self, symbol: Symbol, visit: Visit) -> Poly | None:
         if symbol not in self._named:

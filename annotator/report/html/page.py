@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from annotator.api import Diagnostic, FileResult, Report
+from annotator.engine.amounts import NO_FORMULA
 from annotator.engine.tables import FileSummary, Kernel, Obstacle, Place, Region
 from annotator.engine.timelines import Timeline
 
@@ -74,6 +75,7 @@ def report_page(report: Report) -> str:
         counts=status_counts(report.files),
         statuses=STATUSES,
         estimates=ESTIMATES,
+        no_formula=NO_FORMULA,
         whole_sources=len(parts) <= _MOST_WHOLE_SOURCES,
         link=partial(_link, parts),
     )
@@ -103,7 +105,7 @@ def _parts(report: Report) -> dict[Path, Part]:
     for obstacle in report.obstacles:
         home(obstacle.home(given) or obstacle.place.path).obstacles.append(obstacle)
     for timeline in report.timelines:
-        home(timeline.home(given) or timeline.place.path).timelines.append(timeline)
+        home(timeline.home(given) or timeline.path).timelines.append(timeline)
     for place in _places(report):
         if place.path in parts:
             parts[place.path].cited.add(place.line)
