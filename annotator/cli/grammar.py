@@ -6,7 +6,6 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Literal
 
 from annotator import api
@@ -54,8 +53,7 @@ class Command:
 
 def commands() -> Iterator[Command]:
     for name, (_, summary) in COMMANDS.items():
-        if find_spec(f"annotator.cli.{name}"):
-            yield _command(name, summary, import_module(f"annotator.cli.{name}").make_parser())
+        yield _command(name, summary, import_module(f"annotator.cli.{name}").make_parser())
     yield _command("", "", rewriting_parser())
 
 

@@ -145,7 +145,7 @@ def test_zsh_also_evaluates_the_script():
 
 
 def test_every_command_is_offered():
-    assert {command.name for command in commands()} | {"lsp"} == {"", *COMMANDS}
+    assert {command.name for command in commands()} == {"", *COMMANDS}
 
 
 def test_an_unknown_shell():
