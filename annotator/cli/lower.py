@@ -1,4 +1,4 @@
-"""`annotate lower`: spell a file's directives in another dialect."""
+"""`annotate lower`: expand a file's hints, or spell its directives in another dialect."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from .depfile import add_depfile_option, configuration_files, write_depfile
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="annotate lower",
-        usage="annotate lower FILE --to openmp [-o OUT] [OPTIONS] [-- COMPILER FLAGS]",
-        description="Spells OpenACC directives as OpenMP, and keeps every other byte.",
+        usage="annotate lower FILE [--to openmp] [-o OUT] [OPTIONS] [-- COMPILER FLAGS]",
+        description="Expands perforation into plain OpenMP or OpenACC, and keeps every other byte.",
         allow_abbrev=False,
     )
     parser.add_argument("path", type=Path, metavar="FILE")
-    parser.add_argument("--to", choices=["openmp"], required=True, help="the dialect to write")
+    parser.add_argument("--to", choices=["openmp"], help="also spell OpenACC directives as OpenMP")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT", help="(default: standard output)"
     )

@@ -23,6 +23,8 @@ from .limits import WholeProgram, check_program
 from .results import CudaOptions
 from .sites import Locate, Site, find_sites
 
+LEFT_EXACT = "this loop is not perforated: its threads do not form a grid of known size"
+
 
 @dataclass
 class Translated:
@@ -87,6 +89,8 @@ class Generation:
             )
             return list(writer.on_host(interface.mappings(), interface.arguments))
         file.launchers += [instance.launcher for instance in instances]
+        for request in dict.fromkeys(d for x in instances for d in x.launcher.left_exact):
+            self.findings.append(Finding(Severity.WARNING, request.span, (LEFT_EXACT,)))
         if any(instance.launcher.serial for instance in instances):
             note = "a loop of this kernel runs in one thread of the GPU"
             self.findings.append(Finding(Severity.NOTE, site.statement.directive.span, (note,)))

@@ -13,7 +13,7 @@ from ..analysis.loops.contexts import Traces
 from ..analysis.loops.obstacle import Obstacle
 from ..ir import statements as s
 from ..ir import types as t
-from ..ir.directives import Dialect
+from ..ir.directives import Dialect, Directive
 from ..ir.walk import directives, statements_of
 from .aliasing import Aliasing
 from .arguments import Argument, Interface, Passing
@@ -24,11 +24,13 @@ from .device.statements import DevicePrinter, indented
 from .device.types import scalar_name
 from .far import bindings
 from .grids import Grid, has_loop
+from .perforation import Perforations, Thinned
 from .registers import with_accumulators, with_indices_inlined
 from .rendering import render
 from .results import CudaOptions, Launched
 from .schedules.blocks import Blocks
 from .schedules.kernel import Kernel, Setting, Single, address_name, passed_type
+from .schedules.mended import Mended, with_rows_along
 from .schedules.points import Points
 from .schedules.teams import in_teams
 from .schedules.tiles import in_tiles
@@ -47,6 +49,8 @@ class Launcher(NamedTuple):
     """Some loop of it runs in one thread."""
     sizes: list[str]
     """The host's expressions for the numbers of teams and threads, which follow the arguments."""
+    left_exact: list[Directive]
+    """The requests for perforation that it does not meet."""
 
 
 def host_type(argument: Argument) -> str:
@@ -91,6 +95,7 @@ class Translation:
             "kernels" in site.statement.directive.name,
         )
         self._steps = Steps(site.function, site.statement, interface.arguments, traces, options)
+        self._perforations = Perforations(module.program, site)
         self._sizes: dict[str, str] = {}
         self._kernels: list[tuple[str, Launched]] = []
         self._serial = False
@@ -135,6 +140,7 @@ class Translation:
             [launched for _, launched in self._kernels],
             self._serial,
             list(self._sizes.values()),
+            self._perforations.left_exact(),
         )
 
     def _body(self) -> list[str]:
@@ -160,6 +166,7 @@ class Translation:
         return any(words_of(directive) & {"for", "distribute"} for directive in every)
 
     def _in_blocks(self) -> list[str]:
+        self._perforations.forget()
         blocks = Blocks(self._site.statement, self._setting)
         self._kernels, self._serial, self._sizes = [], False, blocks.from_host
         return self._register(blocks)
@@ -179,18 +186,16 @@ class Translation:
     def _parallel(self, step: Parallel) -> list[str]:
         """Code that is fast only for distinct arrays gets a test, unless the callers show that."""
         setting, aliasing, widened = self._setting, self._aliasing, step.widened
+        perforations = self._perforations
+        plain = perforations.with_inner_loops(step.plain)
         if self._options.plain:
-            return self._launch(
-                Points(step.plain, setting, plain=True)
-                if step.plain.dimensions
-                else Single(step.plain, setting)
-            )
+            return self._launch(self._simple(perforations.thinned(plain), setting, plain=True))
         if widened and widened.needs_distinct and not aliasing.can_be_tested:
             widened = None
-        grids = [
-            with_indices_inlined(grid).coalesced()
-            for grid in (widened.grids if widened else [step.plain])
-        ]
+        if widened and not perforations.suit(widened.grids, step.plain):
+            widened = None
+        pieces = map(perforations.with_inner_loops, widened.grids) if widened else [plain]
+        grids = [with_indices_inlined(grid).coalesced() for grid in pieces]
         held = [with_accumulators(grid) for grid in grids] if aliasing.can_be_tested else grids
         relies = any(a is not b for a, b in zip(grids, held, strict=True))
         if aliasing.is_proved or not (relies or (widened and widened.needs_distinct)):
@@ -199,21 +204,26 @@ class Translation:
         arrays = sorted(aliasing.arrays, key=lambda a: a.variable in aliasing.read_only)
         written = sum(a.variable not in aliasing.read_only for a in arrays)
         names = ", ".join(address_name(self._printer, argument) for argument in arrays)
-        safe = self._launch(self._simple(step.plain.coalesced(), setting))
+        safe = self._launch(self._simple(perforations.thinned(plain.coalesced()), setting))
         return _choice(
             f"annotate::distinct({written}, {{{names}}})", indented(fast), indented(safe)
         )
 
     @staticmethod
-    def _simple(grid: Grid, setting: Setting) -> Kernel:
-        return Points(grid, setting) if grid.dimensions else Single(grid, setting)
+    def _simple(thinned: Thinned, setting: Setting, *, plain: bool = False) -> Kernel:
+        grid, mender = thinned
+        if mender is not None:
+            return Mended(with_rows_along(grid, mender.sieve.header), setting, mender)
+        return Points(grid, setting, plain=plain) if grid.dimensions else Single(grid, setting)
 
-    def _best(self, grid: Grid, setting: Setting) -> list[str]:
-        kernel = in_tiles(grid, setting) or in_teams(grid, setting)
+    def _best(self, exact: Grid, setting: Setting) -> list[str]:
+        grid, mender = thinned = self._perforations.thinned(exact)
+        tiles = in_tiles(grid, setting)
+        kernel = (tiles and tiles.mending(mender)) if mender else tiles or in_teams(grid, setting)
         if kernel is None or not kernel.worthwhile:
             self._serial |= not grid.dimensions and has_loop(grid.block)
-            return self._launch(kernel or self._simple(grid, setting))
-        return self._launch(kernel, self._simple(grid, setting))
+            return self._launch(kernel or self._simple(thinned, setting))
+        return self._launch(kernel, self._simple(thinned, setting))
 
     def _launch(self, kernel: Kernel, otherwise: Kernel | None = None) -> list[str]:
         rows = self._register(kernel)

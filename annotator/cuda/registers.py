@@ -10,8 +10,8 @@ from ..ir import expressions as e
 from ..ir import statements as s
 from ..ir import types as t
 from ..ir.source import NOWHERE
+from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, is_pure, mentioned_variables, statements_of, walk
-from ..transform.substitution import substituted
 from .arguments import changed_variables
 from .device.library import is_mathematics
 from .grids import Grid, serial_form
@@ -57,9 +57,17 @@ def with_indices_inlined(grid: Grid) -> Grid:
 
 
 def _is_index(value: e.Expr) -> bool:
-    """A division is too slow to repeat."""
-    slow = any(isinstance(n, e.Binary) and n.operator in ("/", "%") for n in walk(value))
+    """A division is too slow to repeat, but for perforation's `kept * 10 / 7`."""
+    divisions = (n for n in walk(value) if isinstance(n, e.Binary) and n.operator in ("/", "%"))
+    slow = not all(map(_is_ratio, divisions))
     return not slow and not isinstance(value, e.Initializer) and bool(mentioned_variables(value))
+
+
+def _is_ratio(division: e.Binary) -> bool:
+    product = division.left
+    if division.operator != "/" or not isinstance(product, e.Binary) or product.operator != "*":
+        return False
+    return all(isinstance(e.without_casts(x), e.Literal) for x in (product.right, division.right))
 
 
 def with_accumulators(grid: Grid) -> Grid:

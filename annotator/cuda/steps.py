@@ -247,7 +247,7 @@ class Steps:
                     break
                 clauses, left = clauses.inside(directive), collapsed(directive)
             forms.append(form)
-            body, left = statements_of(loop.body), left - 1
+            body, left = _below_perforation(statements_of(loop.body)), left - 1
         own = [r for r in clauses.reductions if e.root_variable(r.target) in changed]
         sums = [r for r in reductions(s.Block(body)) if e.root_variable(r.target) in clauses.summed]
         _check_updates(s.Block(body), clauses.summed, sums)
@@ -304,6 +304,14 @@ class Steps:
         found = widen(self._function, loop, self._traces.of(loop), depth, model, shared)
         reorders = found and any(r.reorders for grid in found.grids for r in grid.reductions)
         return None if reorders and self._options.keep_order else found
+
+
+def _below_perforation(body: tuple[s.Stmt, ...]) -> tuple[s.Stmt, ...]:
+    """That hint is read elsewhere, and must not keep its loop from being a dimension."""
+    hint = body[0] if len(body) == 1 else None
+    if isinstance(hint, s.Directed) and hint.directive.role is Role.HINT and hint.body:
+        return (hint.body,) if hint.directive.clauses_named("perforation") else body
+    return body
 
 
 def _check_updates(body: s.Stmt, summed: frozenset[e.Variable], sums: Sequence[Reduction]) -> None:

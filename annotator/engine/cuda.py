@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..analysis.program import Program
 from ..cuda.folder import Build, lay_out
-from ..cuda.generation import Generation
+from ..cuda.generation import LEFT_EXACT, Generation
 from ..cuda.results import CudaOptions, Launched
 from ..edits.findings import Finding, Severity
 from ..edits.writing import replace_all
@@ -29,7 +29,7 @@ from .pipeline import Pipeline, Setting, confined
 from .project.members import Project
 from .results import Diagnostic
 
-_RULE = "cuda"
+_RULE, _HINTS = "cuda", "perforation"
 _LIST, _LIST_HEAD = ".annotate-files", "# Written by annotate cuda. Format version 1."
 _FOR_THE_LINKER = re.compile(r"-[lL].+")
 
@@ -77,12 +77,16 @@ def _translate(
     contents = {**given, **_own_headers(program, given)}
     rules = (*options.extend_select, *([] if _has_kernels(program) else ["offload"]))
     pipeline = Pipeline(
-        contents, replace(options, extend_select=rules), replace(setting, memo=Memo())
+        contents,
+        replace(options, extend_select=rules),
+        replace(setting, memo=Memo(), expands_for="cuda"),
     )
     outcome = pipeline.outcome()
-    if outcome.failed:
-        return CudaProgram(findings=outcome.findings, failed=True)
-    unsolved = [finding for finding in outcome.findings if not finding.fixable]
+    unsolved = [
+        replace(x, fixable=False) for x in outcome.findings if not x.fixable or x.rule == _HINTS
+    ]
+    if outcome.failed or any(x.rule == _HINTS and x.severity == "error" for x in unsolved):
+        return CudaProgram(findings=tuple(unsolved), failed=True)
     setting.watch(given)
     return _generate(pipeline, list(contents), options, settings, unsolved)
 
@@ -151,7 +155,10 @@ def _generate(
         generation.findings.append(Finding(Severity.NOTE, start, ("no file has a `main`",), advice))
     findings = (
         *unsolved,
-        *(pipeline.diagnostic(_RULE, finding) for finding in generation.findings),
+        *(
+            pipeline.diagnostic(_HINTS if LEFT_EXACT in finding.message else _RULE, finding)
+            for finding in generation.findings
+        ),
     )
     kernels = tuple(kernel for launcher in launchers for kernel in launcher.kernels)
     return CudaProgram(files, name, kernels, findings, inputs=tuple(paths))

@@ -6,7 +6,9 @@ import gc
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..analysis.library import Library
 from ..analysis.plan.planner import Analysis
@@ -21,11 +23,13 @@ from .memo import Memo
 from .options import Options, wishes
 from .portions import Portions
 from .project.jobs import Job, Role, single_job
-from .registry import all_rules
 from .results import Diagnostic, FileResult, Outcome, disjoint, input_error
 from .scope import Scope
 from .versions import Versions
 from .workers import Casualty, Pool, Result, Watch, unwatched
+
+if TYPE_CHECKING:
+    from rules.rule import Rule
 
 __all__ = ["Pipeline", "Setting", "deep_recursion"]
 
@@ -42,6 +46,8 @@ class Setting:
     watch: Watch = unwatched
     casualties: Mapping[Path, Casualty] = field(default_factory=dict)
     keeps_analyses: bool = False
+    expands_for: str | None = None
+    """`directives` or `cuda` to act on the approximation hints; `exact` to drop their clauses."""
 
 
 class Pipeline:
@@ -56,6 +62,9 @@ class Pipeline:
         self._options = self._scope.options
         self._setting = setting or Setting(keeps_analyses=True)
         self._rules = self._scope.rules
+        self._stages = list(self._rules)
+        if (purpose := self._setting.expands_for) is not None:
+            self._stages.append(import_module("annotator.rules.expansion").stage(purpose))
         self._library = Library(self._options.function_effects)
         self._lost = dict(self._setting.casualties)
         self._blocks = sys.getallocatedblocks()
@@ -84,9 +93,9 @@ class Pipeline:
                 self._portions = Portions(self._versions.histories, self.analysis().program)
             for rule in self._rules:
                 if rule.retract is not None:
-                    self._run(rule.name, rule.retract, repeats=False)
-            for rule in self._rules:
-                self._run(rule.name, rule.run, rule.repeats)
+                    self._run(rule, rule.retract)
+            for rule in sorted(self._stages, key=lambda rule: rule.stage):
+                self._run(rule, rule.run)
             self._close(frozenset())
             if self._portions is not None:
                 self._apportion(self._portions)
@@ -134,19 +143,18 @@ class Pipeline:
                 known[key] = check(analysis)
         return [f for f in known.get(key, []) if f.span.source.path not in self._closed]
 
-    def _run(self, name: str, check: _Check, repeats: bool) -> None:
-        self._close(self._scope.closed_to(name))
+    def _run(self, rule: Rule, check: _Check) -> None:
+        name, is_retraction = rule.name, check is rule.retract
+        repeats = rule.repeats and not is_retraction
+        self._close(self._scope.closed_to(name) if rule in self._rules else frozenset())
         for remaining in reversed(range(_MOST_ROUNDS)):
             findings = self._findings(name, check)
             offered = dict.fromkeys(finding.fix for finding in findings if finding.fix)
             possible = [fix for fix in offered if self._is_possible(fix)]
             wanted = [fix for fix in possible if not fix.unsafe or self._may_be_unsafe(fix)]
             fixes = compatible(wanted)
-            is_retraction = check is all_rules()[name].retract
             if fixes and self._portions is not None:
-                self._portions.note(
-                    all_rules()[name], is_retraction, fixes, self.analysis().program
-                )
+                self._portions.note(rule, is_retraction, fixes, self.analysis().program)
             self._apply(fixes)
             applied, withheld = set(fixes), set(possible) - set(wanted)
             prepared = not is_retraction and any(

@@ -12,6 +12,7 @@ from ..ir.printer import to_c
 from . import openacc, openmp
 from .clause_expressions import Names
 from .clauses import read_clauses
+from .perforation import check_perforation
 from .pragmas import Pragma, classify
 from .qualified import with_qualified_names
 
@@ -58,6 +59,8 @@ def parse_directive(pragma: Pragma, names: Names) -> Directive:
         append_at=pragma.append_at,
         generated=pragma.generated,
     )
+    if words[0] in ("omp", "acc"):
+        check_perforation(plain, pragma)
     directive = _with_results_mapped(interpret(plain, clauses))
     return replace(directive, obstacle=next(iter(problems), directive.obstacle))
 

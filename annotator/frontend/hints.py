@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from ..ir.directives import Clause, Directive, Item, Role
+from ..ir.perforation import FIXUPS
 from ..ir.source import Span
 from ..ir.types import pointee
 from ..spelling import nearest
@@ -14,15 +15,16 @@ from .clauses import RawClause, raw_clauses, read_items
 from .errors import ParseError, Unreadable
 from .files import FileView
 from .lexer import split
+from .perforation import check_perforation
 from .pragmas import Pragma, locate
 from .tiling import TILING, check_chunks, read_sizes
 
 _CHOICES = {
-    "fixup": ("none", "copy", "avg", "min", "max", "linear"),
+    "fixup": FIXUPS,
     "predictor": ("texture", "last", "linear"),
 }
 _WORDS = (
-    *("extent", "noalias", "ignore", "file", "perforation", "approx_loads", "fraction"),
+    *("extent", "noalias", "ignore", "file", "perforation", "level", "approx_loads", "fraction"),
     *("fixed", "range", "max_error", *TILING, *_CHOICES),
 )
 
@@ -41,7 +43,9 @@ def parse_hint(pragma: Pragma, names: Names, rules: Collection[str]) -> Directiv
         raise ParseError(
             pragma.span, "`file` goes with `ignore` alone", "write `ignore(RULE) file`"
         )
-    return Directive(Role.HINT, "annotate", pragma.span, pragma.text, clauses)
+    hint = Directive(Role.HINT, "annotate", pragma.span, pragma.text, clauses)
+    check_perforation(hint, pragma)
+    return hint
 
 
 def covers_file(pragma: Pragma, view: FileView) -> bool:

@@ -57,7 +57,7 @@ _SCHEDULING = word_set(
 )
 _DEVICE_TYPE = ("device_type", "dtype")
 _KNOWN = (GRAMMAR.lists - {"attach", "detach"}).union(
-    _SCHEDULING, _DEVICE_TYPE, ("default", "finalize", "if_present")
+    _SCHEDULING, _DEVICE_TYPE, word_set("default finalize if_present perforation fixup level")
 )
 _DEFAULT_QUEUE = e.Literal(t.INT, -1, "-1")
 

@@ -33,7 +33,7 @@ GRAMMAR = Grammar(
 _KNOWN = GRAMMAR.lists | word_set(
     "schedule dist_schedule default proc_bind order ordered simdlen safelen aligned nowait "
     "nontemporal bind allocate uses_allocators defaultmap ompx_bare ompx_attribute "
-    "ompx_dyn_cgroup_mem"
+    "ompx_dyn_cgroup_mem perforation fixup level"
 )
 _DIRECTIONS = {direction.value: direction for direction in Direction}
 _MODIFIERS = {

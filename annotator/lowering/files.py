@@ -1,4 +1,4 @@
-"""Lowers the files of a program from OpenACC to OpenMP."""
+"""Lowers the files of a program: hints to plain code, and OpenACC to OpenMP."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from ..ir.source import Source, Span
 from ..ir.statements import Function
 from ..ir.walk import directives
 from .constructs import Constructs
+from .hints import expanded, followed_by, has_hints
 from .refusal import Refusal
 from .sharing import named
 from .text import LEFT_OUT, FileLowering
@@ -31,10 +32,12 @@ _RULE = "lower"
 _HEADER = "openacc.h"
 
 
-def lower(paths: Iterable[Path | str], options: Options | None = None, *, to: str) -> Outcome:
-    """The files of one program with their directives spelled in another dialect. Writes nothing.
+def lower(
+    paths: Iterable[Path | str], options: Options | None = None, *, to: str | None = None
+) -> Outcome:
+    """The files of one program with their hints expanded, and their directives in dialect `to`.
 
-    A file that cannot be spelled faithfully gives a failed `FileResult` that says why.
+    Writes nothing. A file that cannot be spelled faithfully gives a failed `FileResult`.
     """
     options = options or Options()
     contents, failures = read_files(map(Path, paths), options)
@@ -43,12 +46,23 @@ def lower(paths: Iterable[Path | str], options: Options | None = None, *, to: st
 
 
 def lower_sources(
-    contents: Mapping[Path, bytes], options: Options | None = None, *, to: str
+    contents: Mapping[Path, bytes], options: Options | None = None, *, to: str | None = None
 ) -> Outcome:
     """Like `lower`, for text that need not be on disk."""
-    if to not in TARGETS:
+    if to is not None and to not in TARGETS:
         raise AnnotateError(f"cannot lower to `{to}`; use one of: {', '.join(TARGETS)}")
-    reading = _reading(options or Options())
+    options = options or Options()
+    if to is not None and not any(map(has_hints, contents.values())):
+        return in_openmp(contents, options)
+    first = expanded(contents, options, "directives")
+    if to is None or first.failed:
+        return first
+    second = in_openmp({file.path: file.after for file in first.files}, options)
+    return Outcome(tuple(map(followed_by, first.files, second.files)))
+
+
+def in_openmp(contents: Mapping[Path, bytes], options: Options) -> Outcome:
+    reading = _reading(options)
 
     def work(setting: Setting) -> Outcome:
         lowering = _Lowering(contents, reading, setting)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from annotator.engine.options import Options
 from annotator.errors import AnnotateError
 from annotator.frontend.directives import uses_openacc
-from annotator.lowering.files import lower_sources, openacc_headers
+from annotator.lowering.files import in_openmp, openacc_headers
+from annotator.lowering.hints import without_clauses
 from annotator.run.device import Device
 
 _OWN_HEADER = re.compile(rb'#\s*include\s*"')
@@ -42,6 +43,7 @@ def with_openacc_headers(contents: Mapping[Path, bytes], flags: Sequence[str]) -
 
 def buildable(device: Device, contents: Mapping[Path, bytes], flags: Sequence[str]) -> Buildable:
     """GCC reads OpenACC, but offloads one dialect at a time. Otherwise it is spelled as OpenMP."""
+    contents = without_clauses(contents, Options(compiler_flags=tuple(flags)))
     if "-fopenacc" not in flags and not any(map(uses_openacc, contents.values())):
         return Buildable(contents, tuple(flags))
     if device.compiler.family == "gcc":
@@ -49,7 +51,7 @@ def buildable(device: Device, contents: Mapping[Path, bytes], flags: Sequence[st
             return Buildable(contents, (*flags, "-fopenacc"))
         if not any(map(_OPENMP_KERNEL.search, contents.values())):
             return Buildable(contents, (*flags, "-fopenacc", "-fno-openmp"))
-    outcome = lower_sources(contents, Options(compiler_flags=tuple(flags)), to="openmp")
+    outcome = in_openmp(contents, Options(compiler_flags=tuple(flags)))
     if outcome.failed:
         lines = [f"{device.compiler} needs this program's OpenACC spelled as OpenMP:"]
         lines += [str(finding) for finding in outcome.findings if finding.severity == "error"]

@@ -43,6 +43,9 @@ struct Scratch {
   void *memory;
 };
 
+/* Counters that are zero between launches, since each wraps round at its second arrival. */
+unsigned *seams(long long count);
+
 /* ---- Loops ---- */
 
 template <class T> ANNOTATE_ANYWHERE T min(T a, T b) { return b < a ? b : a; }
@@ -323,6 +326,39 @@ template <class Op, class T> ANNOTATE_DEVICE T over_block(T value) {
   }
   return value;
 }
+
+/* ---- Perforation ---- */
+
+template <class T> ANNOTATE_DEVICE T beside(T value, int side) { return from_lane(value, (thread_number() + 32 + side) % 32); }
+
+/* A block's share of the kept iterations, made once it has computed them. A fix-up reads the
+   iterations on either side, so the two at a seam are left to the block that gets there second. */
+struct Stretch {
+  long long first, end, count;
+  bool has_upper, has_lower;
+
+  /* `seam` counts the arrivals above this block, and `seam[below]` those under it. */
+  ANNOTATE_DEVICE Stretch(unsigned *seam, unsigned below, long long first, int size, long long count)
+      : first(first), end(min(first + size, count)), count(count) {
+    __shared__ bool is_second[2];
+    const int side = thread_number();
+    __syncthreads();
+    if (side < 2) {
+      __threadfence();
+      is_second[side] = (side ? end < count : first > 0) && atomicInc(seam + side * below, 1) == 1;
+      __threadfence();
+    }
+    __syncthreads();
+    has_upper = is_second[0], has_lower = is_second[1];
+  }
+
+  /* Whether this block fills the gap after that kept iteration. */
+  ANNOTATE_DEVICE bool mends(long long kept) const {
+    if (kept < 0 || kept >= count || kept < first - 1 || kept > end) return false;
+    if (kept <= first && first > 0) return has_upper;
+    return kept >= end - 1 && end < count ? has_lower : true;
+  }
+};
 
 /* ---- Memory ---- */
 

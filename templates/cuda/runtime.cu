@@ -398,6 +398,17 @@ Launch::~Launch() {
 Scratch::Scratch(long long bytes) : memory(bytes ? allocate(bytes) : nullptr) {}
 Scratch::~Scratch() { if (memory) release(memory); }
 
+unsigned *seams(long long count) {
+  static unsigned *counters;
+  static long long room;
+  if (count > room) {
+    if (counters) release(counters);
+    counters = (unsigned *)allocate((room = count) * sizeof *counters);
+    CHECK(cudaMemset(counters, 0, room * sizeof *counters));
+  }
+  return counters;
+}
+
 }  // namespace annotate
 
 // These take the place of the compiler's own, which knows nothing of this table.

@@ -17,6 +17,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.printer import ASSIGNMENT, PREFIX, to_c
 from ...ir.walk import children, declared_variables, mentioned_variables, statements_of, walk
+from ...transform.perforation.iterations import Kept
 from ..arguments import changed_variables
 from ..device.library import is_mathematics
 from ..grids import Grid, Segment, has_loop, serial_form, writes_first, writes_memory
@@ -218,6 +219,15 @@ class Tiles(Kernel):
         trips = self.trips_of(match.form)
         self.worthwhile = [f"{axis.count} >= {_SMALLEST_SIDE}" for axis in (self.y, self.x)]
         self.worthwhile += [f"{trips} >= {_SHORTEST}"] if trips else []
+        self.fill, self.mends_rows = "", False
+
+    def mending(self, kept: Kept) -> Tiles | None:
+        """With the fix-up of a perforated side. Tiles that are not launched would leave seams."""
+        if self.in_strips or all(x is not kept.sieve.header for x in self.grid.dimensions[-2:]):
+            return None
+        self.mends_rows = self.grid.dimensions[-2] is kept.sieve.header
+        self.fill = self.printer.lines(kept.fill())
+        return self
 
     def _operand(self, index: int, value: e.Expr, match: _Match) -> Operand:
         printer, side = self.printer, match.operands[value]

@@ -133,6 +133,12 @@ SHIM_ATOMIC_ADD(unsigned long long)
 SHIM_ATOMIC_ADD(float)
 SHIM_ATOMIC_ADD(double)
 
+inline unsigned atomicInc(unsigned *at, unsigned most) {
+  unsigned old = *at;
+  *at = old >= most ? 0 : old + 1;
+  return old;
+}
+
 #define SHIM_ATOMIC_CAS(T)                         \
   inline T atomicCAS(T *at, T expected, T value) { \
     T old = *at;                                   \

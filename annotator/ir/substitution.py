@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar, cast
 
-from ..ir import expressions as e
-from ..ir.statements import Declarator
-from ..ir.walk import children
+from . import expressions as e
+from .statements import Declarator
+from .walk import children
 
 N = TypeVar("N", bound=e.Node)
 Change = Callable[[e.Node], e.Node | None]

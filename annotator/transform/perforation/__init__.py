@@ -1,0 +1,1 @@
+"""Loop perforation: fewer iterations, and fix-up code for the outputs of the others."""

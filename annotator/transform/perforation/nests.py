@@ -1,0 +1,69 @@
+"""A perforated loop with its directives: one nest that computes, and perhaps one that mends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...analysis.loops.forms import Counted, counted
+from ...analysis.loops.obstacle import Obstacle
+from ...analysis.loops.outputs import Effects, Iteration, Scan, iteration_of
+from ...analysis.loops.perforations import ParallelLoop
+from ...analysis.program import Program
+from ...ir import statements as s
+from ...ir.clause_text import without_clauses
+from ...ir.directives import Directive
+from ...ir.perforation import WORDS, Request
+from ...ir.walk import mentioned_variables
+from .iterations import Kept, Style
+from .sieve import Fresh, loop_of
+
+
+def for_mending(directive: Directive) -> Directive:
+    """The fix-up computes no sum."""
+    return without_clauses(directive, (*WORDS, "reduction"))
+
+
+def effects_for(program: Program, iteration: Iteration, request: Request) -> Effects:
+    scan = Scan(program, iteration)
+    return Effects([], scan.sums()) if request.fixup == "none" else scan.effects()
+
+
+def form_of(loop: ParallelLoop) -> Counted:
+    form = counted(loop.loop)
+    if form is None:
+        advice = "write it as `for (i = FIRST; i < LIMIT; i += STEP)`, or with `-=`, `*=` or `/=`"
+        raise Obstacle("its header is not that of a counted loop", advice=advice)
+    for inner in loop.loops[loop.level :]:
+        heads = filter(None, (inner.start, inner.test, inner.step))
+        if any(form.counter in mentioned_variables(head) for head in heads):
+            raise Obstacle(
+                f"the bounds of a collapsed loop depend on `{form.counter.name}`, on ", inner.span
+            )
+    return form
+
+
+class PerforatedNest:
+    """Raises an `Obstacle` if the loop has to stay as it is."""
+
+    def __init__(
+        self, program: Program, loop: ParallelLoop, request: Request, fresh: Fresh, style: Style
+    ) -> None:
+        self._loop = loop
+        form, effects = form_of(loop), effects_for(program, iteration_of(loop), request)
+        self._kept = kept = Kept(form, request, effects, fresh, style)
+        directive = loop.statement.directive
+        self.computing = self._nest(
+            without_clauses(directive, WORDS), kept.body(loop.loops[-1].body)
+        )
+        self.mending = (
+            self._nest(for_mending(directive), kept.fill()) if kept.has_neighbours else None
+        )
+        """It may start only when all of `computing` has ended."""
+
+    def _nest(self, directive: Directive, innermost: Sequence[s.Stmt]) -> s.Directed:
+        body: s.Stmt = s.Block(tuple(innermost))
+        for loop in reversed(self._loop.loops):
+            is_own = loop is self._loop.loop
+            body = loop_of(self._kept.sieve.header, body) if is_own else replace(loop, body=body)
+        return s.Directed(directive, body, span=self._loop.statement.span)

@@ -1,0 +1,80 @@
+"""Writes an expanded nest. What has not changed keeps its author's text."""
+
+from __future__ import annotations
+
+from annotator.analysis.loops.obstacle import Obstacle
+from annotator.edits.findings import Edit
+from annotator.edits.lines import Line, removal, starts_line
+from annotator.edits.nests import NestWriter
+from annotator.ir import statements as s
+from annotator.ir.clause_text import clause_texts
+from annotator.ir.directives import Directive
+from annotator.ir.source import NOWHERE
+
+
+def replacement(old: s.Stmt, new: s.Stmt, is_cxx: bool) -> Edit:
+    if not old.exact:
+        raise Obstacle("a macro makes a part of it")
+    writer = _Writer(old, is_cxx)
+    return writer.replacement(writer.rows(new, writer.margin))
+
+
+def directive_edit(old: Directive, new: Directive) -> Edit:
+    span, newline = old.span, old.span.source.newline(old.span.start)
+    if new.text == "annotate":
+        return removal(span)
+    is_operator = not span.text.lstrip().startswith(("#", "%:"))
+    return Edit(*span[:3], f"{newline * is_operator}#pragma {new.text}{newline * is_operator}")
+
+
+def hint_line(below: Directive, text: str) -> Edit:
+    source, start = below.span[:2]
+    newline = source.newline(start)
+    line = f"#pragma {text}{newline}{source.indentation(start)}"
+    return Edit(source, start, start, line if starts_line(below.span) else newline + line)
+
+
+class _Writer(NestWriter):
+    def __init__(self, original: s.Stmt, is_cxx: bool) -> None:
+        super().__init__(original)
+        self._is_cxx = is_cxx
+
+    def rows(self, statement: s.Stmt, margin: str) -> list[str]:
+        if statement in self._verbatim:
+            return self.copy(statement.span, margin)
+        match statement:
+            case s.Directed(body=s.Stmt() as body):
+                first, *others = (text for _, text in clause_texts(statement.directive.text))
+                line = Line((f"#pragma {first}", *others))
+                return [*self.directive(line, margin), *self.rows(body, margin)]
+            case s.Block():
+                return self._braced("", statement, margin)
+            case s.Loop(keyword="for") if not _declares_several(statement.start):
+                start = self.statement(statement.start) if statement.start else ";"
+                test, step = (self.expr(x) if x else "" for x in (statement.test, statement.step))
+                return self._braced(f"for ({start} {test}; {step}) ", statement.body, margin)
+            case s.Loop(keyword="do") if statement.test:
+                *rows, last = self._braced("do ", statement.body, margin)
+                return [*rows, f"{last} while ({self.expr(statement.test)});"]
+            case s.If():
+                rows = self._braced(f"if ({self.expr(statement.test)}) ", statement.then, margin)
+                rest = statement.otherwise
+                return rows[:-1] + self._braced("} else ", rest, margin) if rest else rows
+        return [margin + row for row in self.statement(statement).split("\n")]
+
+    def _braced(self, head: str, body: s.Stmt, margin: str) -> list[str]:
+        is_new_block = isinstance(body, s.Block) and body not in self._verbatim
+        members = body.statements if is_new_block and isinstance(body, s.Block) else (body,)
+        rows = (row for member in members for row in self.rows(member, margin + self.level))
+        return [f"{margin}{head}{{", *rows, margin + "}"]
+
+    def _declarator(self, declarator: s.Declarator) -> str:
+        """In a template, a type's name would be that of one instance."""
+        variable, value = declarator
+        if self._is_cxx and value and variable.span is NOWHERE and variable.type.const:
+            return f"const auto {variable.name} = {self.expr(value, 1)}"
+        return super()._declarator(declarator)
+
+
+def _declares_several(start: s.Stmt | None) -> bool:
+    return isinstance(start, s.Declare) and len(start.declarators) > 1
