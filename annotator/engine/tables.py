@@ -91,6 +91,8 @@ class Obstacle:
     """The bytes of the array that are still copied, in one call of `function`."""
     function: str = ""
     terms: tuple[Term, ...] = ()
+    conditions: tuple[str, ...] = ()
+    """As in `Copies`."""
 
     def home(self, paths: Container[Path]) -> Path | None:
         """The file among `paths` that it belongs with."""

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ..analysis.copies.counting import Counting, Formula
 from ..analysis.copies.itinerary import Itinerary
@@ -80,6 +81,13 @@ class Timeline:
         return next((p for p in (self.path, *copying, self.place.path) if p in paths), None)
 
 
+class Stake(NamedTuple):
+    amount: Amount
+    function: str
+    terms: tuple[Term, ...]
+    conditions: tuple[str, ...]
+
+
 class _Trace:
     def __init__(self, execution: Execution, analysis: Analysis, counting: Counting) -> None:
         moments = Itinerary(execution, analysis.plan.residencies, with_uses=True).moments
@@ -118,7 +126,7 @@ class Timelines:
                 found = (self._timeline(execution, trace.counting, x) for x in trace.journeys)
                 yield from sorted(found, key=lambda x: (x.path, -x.copies.before.estimate))
 
-    def at_stake(self, refusal: Refusal, home: Path) -> tuple[Amount, str, tuple[Term, ...]]:
+    def at_stake(self, refusal: Refusal, home: Path) -> Stake:
         """What is still copied of its array, in one call of the function that its trace is of."""
         first = refusal.kernels[0]
         execution = next(x for x in self._analysis.executions if first in x.launches)
@@ -128,7 +136,9 @@ class Timelines:
         copies = [copy for journey in own for copy in journey.copies if copy.after]
         formula, speller = trace.counting.bytes(copies), self._speller
         terms = speller.terms([formula], home)
-        return speller.amount(formula, trace.counting.typical(copies)), execution.root.name, terms
+        amount = speller.amount(formula, trace.counting.typical(copies))
+        needs = tuple(map(compact, formula.needs if formula else ()))
+        return Stake(amount, execution.root.name, terms, needs)
 
     def _timeline(self, execution: Execution, counting: Counting, journey: Journey) -> Timeline:
         speller, place = self._speller, self._speller.place(counting.home.statement.span)

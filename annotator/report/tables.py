@@ -167,6 +167,7 @@ class _Page:
             for names, obstacle in blocker.stakes:
                 each = " each" * (len(names) > 1)
                 stake = f"{obstacle.at_stake} bytes{each} in one call of {obstacle.function}"
+                stake += f", if {' and '.join(obstacle.conditions)}" * bool(obstacle.conditions)
                 stake = stake if obstacle.at_stake.formula else NO_FORMULA
                 self._field("at stake:", f"{quoted(names)}: {stake}", indent)
             self._terms(blocker.terms, indent + len("at stake: "))

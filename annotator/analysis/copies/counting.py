@@ -159,14 +159,14 @@ def _typical(value: Ratio) -> float:
 def _spelled(terms: Sequence[_Term]) -> e.Expr:
     """Counts, then lengths, then the size of an element if all have the same."""
     top, bottom = _sum(terms)
-    hints = [*(x for term in terms for x in term.rate.factors), *(term.size for term in terms)]
+    hints = [x for term in terms for x in term.rate.factors], [term.size for term in terms]
     units = {term.unit for term in terms}
     unit = units.pop() if len(units) == 1 and top.literal is None else None
     whole = unit is not None and all(term.size.exact_quotient(unit) is not None for term in terms)
     if unit is None or unit.literal == 1 or not whole:
-        return _over(factored(top, hints), bottom)
+        return _over(factored(top, *hints), bottom)
     top, bottom = _sum(x._replace(size=x.size.exact_quotient(unit) or ZERO) for x in terms)
-    elements = _over(factored(top, hints), bottom)
+    elements = _over(factored(top, *hints), bottom)
     return factored(unit) if top.literal == 1 else product([elements, factored(unit)])
 
 

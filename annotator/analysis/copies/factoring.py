@@ -13,15 +13,15 @@ from ...ir.walk import walk
 from ..paths import number
 
 
-def factored(value: Poly, hints: Sequence[Poly] = ()) -> e.Expr:
-    """`hints` are its likely factors, in the order in which they should stand."""
+def factored(value: Poly, counts: Sequence[Poly] = (), lengths: Sequence[Poly] = ()) -> e.Expr:
+    """`counts` and `lengths` are its likely factors. The counts stand first, in their order."""
     if value.literal is not None:
         return number(value.literal)
-    order = list(dict.fromkeys(symbol for part in (*hints, value) for symbol in part.symbols))
+    order = list(dict.fromkeys(symbol for part in (*counts, value) for symbol in part.symbols))
     scale, rest = _content(value), _primitive(value)
     factors = []
     shifted = [Poly.of(symbol) + gap for symbol in value.symbols for gap in (0, 1, -1, 2, -2)]
-    sums = (_primitive(hint) for hint in hints if len(hint.terms) > 1)
+    sums = (_primitive(hint) for hint in (*counts, *lengths) if len(hint.terms) > 1)
     for hint in dict.fromkeys([*shifted, *sums]):
         while hint.literal is None and (quotient := rest.exact_quotient(hint)) is not None:
             factors.append(hint)
@@ -30,7 +30,7 @@ def factored(value: Poly, hints: Sequence[Poly] = ()) -> e.Expr:
         factors.append(rest)
     else:
         scale *= rest.literal
-    hinted = {_primitive(hint): -index for index, hint in enumerate(reversed(hints), 1)}
+    hinted = {_primitive(hint): -index for index, hint in enumerate(reversed(counts), 1)}
     factors.sort(key=lambda x: (min(map(order.index, x.symbols)), hinted.get(x, 0)))
     return product([number(scale)] * (scale != 1) + [_sum(factor, order) for factor in factors])
 

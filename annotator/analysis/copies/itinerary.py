@@ -8,6 +8,7 @@ from itertools import groupby
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir.directives import Dialect, Direction, Item, Modifier, Role
+from ...ir.source import Span
 from ...ir.types import is_scalar
 from ...ir.walk import directives, walk
 from ..execution.executor import Execution
@@ -75,25 +76,30 @@ class Itinerary:
                 self._loop(event, setting)
             elif isinstance(event, Branch):
                 self._branch(event, setting)
-            elif isinstance(event, Leap) and not self._is_failure(event):
-                self._leaps[event.label] = event.time
-            elif isinstance(event, Landing):
-                self._leaps.pop(event.label, None)
             elif isinstance(event, Access | Unknown):
                 self._host(event, setting)
+            else:
+                self._jump(event)
+
+    def _jump(self, event: Event) -> None:
+        if isinstance(event, Leap) and not self._is_failure(event):
+            self._leaps[event.label] = event.time
+        elif isinstance(event, Landing):
+            self._leaps.pop(event.label, None)
 
     def _statement(self, visit: Visit, setting: Setting) -> None:
         self._plan(visit, Side.BEFORE, setting)
-        found = visit.digest
-        if found.mapped or found.leaves or found.arrivals or visit in self._planned:
+        if visit.digest.mapped or visit in self._planned:
+            statement = visit.statement
             threaded = (
-                isinstance(visit.statement, s.Directed)
-                and visit.statement.directive.role is Role.THREADS
+                isinstance(statement, s.Directed) and statement.directive.role is Role.THREADS
             )
             inner = setting._replace(erratic_since=visit.time) if threaded else setting
             self._walk(visit.items, inner)
         else:
             self._host(visit, setting)
+            for event in events([visit], _has_jumps):
+                self._jump(event)
         self._plan(visit, Side.AFTER, setting)
 
     def _loop(self, repeat: Repeat, setting: Setting) -> None:
@@ -142,7 +148,9 @@ class Itinerary:
         )
 
     def _directive(self, transfer: Transfer, setting: Setting) -> None:
-        moment = Moment(transfer.role, transfer.directive.span, setting)
+        closes = (transfer.role, transfer.directive.role) == (Role.EXIT, Role.REGION)
+        span = _end_of(transfer.visit.statement.span) if closes else transfer.directive.span
+        moment = Moment(transfer.role, span, setting)
         if transfer.condition is not None:
             setting = setting.within(Guarded(transfer.visit, transfer.condition))
         for position, entry in enumerate(transfer.maps):
@@ -201,7 +209,7 @@ class Itinerary:
         if side is Side.BEFORE:
             self._openings[visit] = setting
         span = visit.statement.span
-        span = span if side is Side.BEFORE else span._replace(start=max(span.start, span.end - 1))
+        span = span if side is Side.BEFORE else _end_of(span)
         for role, group in groupby(entries, lambda entry: entry.role):
             moment = Moment(role, span, setting, planned=True)
             for entry in group:
@@ -250,6 +258,15 @@ def ways(role: Role, direction: Direction) -> list[bool]:
     there = direction.copies_in and role is not Role.EXIT
     back = direction.copies_out and role is not Role.ENTER
     return [True] * there + [False] * back
+
+
+def _has_jumps(event: Event) -> bool:
+    """Whether control may cross its border other than by running through it."""
+    return not isinstance(event, Visit) or bool(event.digest.leaves or event.digest.arrivals)
+
+
+def _end_of(span: Span) -> Span:
+    return span._replace(start=max(span.start, span.end - 1))
 
 
 def _ends_loop(body: Visit | None, setting: Setting) -> bool:
