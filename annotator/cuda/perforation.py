@@ -8,8 +8,8 @@ from itertools import count
 from typing import NamedTuple
 
 from ..analysis.loops.forms import Counted, counted
+from ..analysis.loops.iterations import Iteration
 from ..analysis.loops.obstacle import Obstacle
-from ..analysis.loops.outputs import Iteration
 from ..analysis.loops.perforations import ParallelLoop, parallel_loops
 from ..analysis.program import Program
 from ..ir import expressions as e

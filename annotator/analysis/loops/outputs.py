@@ -6,7 +6,7 @@ counter by arithmetic. The place of an iteration that did not run is then known 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,13 +17,14 @@ from ...ir.directives import Directive
 from ...ir.perforation import shares_loop
 from ...ir.printer import to_c
 from ...ir.substitution import substituted
-from ...ir.walk import children, declared_variables, is_step, mentioned_variables, walk
+from ...ir.walk import children, mentioned_variables, walk
 from ..program import Program
-from .forms import Counted, assigned, counted, entry_test, escapes, without_implicit_casts
+from .forms import Counted, assigned, counted, entry_test, escapes
+from .iterations import Iteration, changed_by, depends, iteration_of, loads
 from .obstacle import Obstacle, shown
-from .perforations import ParallelLoop, collapse_of, reduced_by
-from .reductions import reductions
+from .perforations import ParallelLoop, collapse_of
 from .stores import Stores, is_within, points_within
+from .sums import Sums
 
 
 class Inner(NamedTuple):
@@ -69,44 +70,9 @@ class Effects(NamedTuple):
     """The updates that add to something which all iterations share."""
 
 
-class Iteration(NamedTuple):
-    function: s.Function
-    counter: e.Variable
-    body: s.Stmt
-    private: Collection[e.Variable]
-    reduced: Collection[e.Variable]
-
-
-def iteration_of(loop: ParallelLoop) -> Iteration:
-    step = loop.loop.step
-    counters = [x.variable for x in (assigned(step) if step else ()) if isinstance(x, e.Ref)]
-    if len(counters) != 1:
-        raise Obstacle("its header is not that of a counted loop")
-    own = loop.statement.directive
-    if own.clauses_named("lastprivate") or own.clauses_named("linear"):
-        raise Obstacle("its last iteration, which may be skipped, leaves a value behind")
-    if own.clauses_named("ordered"):
-        raise Obstacle("its iterations wait for each other")
-    inner = (node.directive for node in walk(loop.loop) if isinstance(node, s.Directed))
-    # Outside an enclosing parallel loop, a private array is still this loop's to fill.
-    around = (
-        [own, *inner]
-        if loop.outer[: len(loop.outer) - loop.level + 1]
-        else [*loop.directives, *inner]
-    )
-    private = {v for directive in around for v in (*directive.private, *directive.firstprivate)}
-    return Iteration(
-        loop.function, counters[0], loop.loops[-1].body, private, reduced_by(loop.directives)
-    )
-
-
 def effects(program: Program, loop: ParallelLoop) -> Effects:
     """Raises an `Obstacle` unless every output is identified."""
     return Scan(program, iteration_of(loop)).effects()
-
-
-def depends(node: e.Node, variable: e.Variable) -> bool:
-    return variable in mentioned_variables(node)
 
 
 Values = dict[e.Variable, e.Expr]
@@ -117,18 +83,10 @@ class Scan:
         self._iteration = iteration
         self._counter = iteration.counter
         self._stores = Stores(program)
-        body = iteration.body
-        declared = (variable for variable in declared_variables(body) if not variable.key)
-        plain = (x.variable for x in assigned(body) if isinstance(x, e.Ref))
-        self._own = {*declared, *iteration.private, *plain}
-        self._varying = self._own & {*declared_variables(body), *_changed(body)}
-        self._varying |= {v for v in iteration.private if not t.is_scalar(v.type)}
-        self._reductions = {to_c(found.target): found for found in reductions(body)}
-        self._atomic = {n for x in walk(body) if _is_atomic(x) for n in walk(x)}
-        self._accumulated: set[e.Expr] = set()
+        self._own, self._varying = iteration.own, iteration.varying
+        self._sums = Sums(iteration)
 
     def effects(self) -> Effects:
-        sums = self.sums()
         if self._counter in self._varying:
             raise Obstacle(f"its body changes `{self._counter.name}`")
         for node in walk(self._iteration.body):
@@ -136,45 +94,7 @@ class Scan:
         found = _without_repeats(self._sequence([self._iteration.body], {}))
         for output in found:
             self._check(output)
-        return Effects(found, sums)
-
-    def sums(self) -> list[e.Expr]:
-        body, found = self._iteration.body, []
-        inside = {*declared_variables(body), *self._iteration.private} - {*self._iteration.reduced}
-        whole = {node.expr for node in walk(body) if isinstance(node, s.Evaluate)}
-        for update in (n for n in walk(body) if isinstance(n, e.Assign) or is_step(n)):
-            target = next(assigned(update))
-            if is_within(target, inside) or not self._is_shared(target):
-                continue
-            self._accumulated.add(target)
-            known = self._reductions.get(to_c(target))
-            if isinstance(update, e.Expr) and update in whole and term_of(update):
-                found.append(update)
-            elif known is None or known.operator in ("+", "*"):
-                raise Obstacle(f"{shown(target.span)} is not a plain sum, on ", target.span)
-        if captures := [x for x in walk(body) if _is_atomic(x, "capture")]:
-            raise Obstacle("its iterations take turns at a counter, on ", captures[0].span)
-        return found
-
-    def _is_shared(self, target: e.Expr) -> bool:
-        """Whether all iterations accumulate into it."""
-        root = e.root_variable(target)
-        if target in self._atomic or (root in self._iteration.reduced and not self._is_own(target)):
-            moving = [
-                n for n in walk(target) if isinstance(n, e.Ref) and n.variable is self._counter
-            ]
-            if moving and not any(_loads(target, self._counter)):
-                cause = f"other iterations add to {shown(target.span)} too, on "
-                raise Obstacle(cause, target.span)
-            return True
-        steady = self._varying.union([self._counter]).isdisjoint(mentioned_variables(target))
-        return to_c(target) in self._reductions and (steady or isinstance(target, e.Ref))
-
-    def _is_own(self, target: e.Expr) -> bool:
-        """A variable of an outer reduction may serve this loop's body as a temporary."""
-        return isinstance(target, e.Ref) and target.variable in declared_variables(
-            self._iteration.body
-        )
+        return Effects(found, self._sums.updates)
 
     def _check_hidden_writes(self, node: e.Node) -> None:
         if isinstance(node, e.Opaque):
@@ -272,7 +192,7 @@ class Scan:
             values[variable] = resolved
 
     def _is_output(self, target: e.Expr) -> bool:
-        return target not in self._accumulated and not is_within(target, self._own)
+        return target not in self._sums.shared and not is_within(target, self._own)
 
     def _output(self, target: e.Expr, values: Values) -> Output:
         place = self._resolved(target, values)
@@ -299,7 +219,7 @@ class Scan:
         _forget(choice, values)
         keys = [{output.key() for output in side} for side in sides]
         found += [output for output in sides[0] if output.key() in keys[1]]
-        is_known = test is not None and not any(_loads(test, self._counter))
+        is_known = test is not None and not _reads_memory(test, self._counter)
         frames: list[Frame] = [Unknown(choice.test)] * 2
         if test is not None and is_known:
             frames = [test, e.Unary(t.INT, "!", test)]
@@ -308,19 +228,7 @@ class Scan:
         return found
 
     def _loop(self, loop: s.Loop, directive: Directive | None, values: Values) -> list[Output]:
-        form, before = counted(loop), dict(values)
-        _forget(loop, values)
-        if form is not None:
-            first = self._resolved(form.first, before)
-            limit, step = (self._resolved(x, values) for x in (form.limit, form.step))
-            steady = form.counter not in _changed(loop.body) and not any(
-                escapes(loop.body, ("break",))
-            )
-            form = (
-                form._replace(first=first, limit=limit, step=step)
-                if first and limit and step and steady
-                else None
-            )
+        form = self._form(loop, values)
         if form is None:
             heads = (x for x in (loop.start, loop.test, loop.step) if x is not None)
             found = [output for head in heads for output in self._written(head, dict(values))]
@@ -328,7 +236,7 @@ class Scan:
             return _under(Unknown(loop), found)
         inside = {**values, form.counter: e.Ref(form.counter.type, form.counter)}
         entry = entry_test(form)
-        once: Frame = Unknown(loop) if any(_loads(entry, self._counter)) else entry
+        once: Frame = Unknown(loop) if _reads_memory(entry, self._counter) else entry
         return [
             x._replace(
                 frames=(Inner(form, directive) if _moves(x, form.counter) else once, *x.frames)
@@ -336,11 +244,23 @@ class Scan:
             for x in self._sequence([loop.body], inside)
         ]
 
+    def _form(self, loop: s.Loop, values: Values) -> Counted | None:
+        """With its bounds resolved, if it runs to its end. Forgets what the loop changes."""
+        form = counted(loop)
+        first = form and self._resolved(form.first, values)
+        _forget(loop, values)
+        if not form or form.counter in changed_by(loop.body) or any(escapes(loop.body, ("break",))):
+            return None
+        limit, step = (self._resolved(part, values) for part in (form.limit, form.step))
+        if isinstance(first, e.Expr) and limit and step:
+            return form._replace(first=first, limit=limit, step=step)
+        return None
+
     def _check(self, output: Output) -> None:
         counter, name, span = self._counter, shown(output.origin.span), output.origin.span
         if not depends(output.place, counter):
             raise Obstacle(f"all its iterations write {name}, on ", span)
-        if any(_loads(output.place, counter)):
+        if any(loads(output.place, counter)):
             raise Obstacle(f"where {name} lies is read from memory, on ", span)
         inner = [frame.form for frame in output.frames if isinstance(frame, Inner)]
         for frame in output.frames:
@@ -357,79 +277,17 @@ class Scan:
                 raise Obstacle(f"each iteration writes another range of {name}, on ", span)
 
 
-def term_of(update: e.Expr) -> tuple[e.Expr, str, e.Expr] | None:
-    """The update as `target += term` or `target -= term`."""
-    if isinstance(update, e.Unary) and is_step(update):
-        return update.operand, f"{update.operator[0]}=", e.Literal(t.INT, 1, "1")
-    if not isinstance(update, e.Assign) or not isinstance(update.target.type, t.ScalarType):
-        return None
-    if update.operator != "=":
-        return (
-            (update.target, update.operator, update.value)
-            if update.operator in ("+=", "-=")
-            else None
-        )
-
-    def rest(value: e.Expr) -> e.Expr | None:
-        value = without_implicit_casts(value)
-        if to_c(value) == to_c(update.target):
-            return e.Literal(t.INT, 0, "0")
-        if not isinstance(value, e.Binary) or value.operator not in ("+", "-"):
-            return None
-        if left := rest(value.left):
-            is_zero = isinstance(left, e.Literal) and value.operator == "+"
-            return (
-                value.right if is_zero else e.Binary(value.type, value.operator, left, value.right)
-            )
-        right = rest(value.right) if value.operator == "+" else None
-        return right and (
-            value.left if isinstance(right, e.Literal) else replace(value, right=right)
-        )
-
-    term = rest(update.value)
-    return None if term is None else (update.target, "+=", term)
-
-
-def _is_atomic(node: e.Node, clause: str = "") -> bool:
-    if not isinstance(node, s.Directed) or "atomic" not in node.directive.name:
-        return False
-    said = {*node.directive.name.split(), *(c.name for c in node.directive.clauses)}
-    return clause in said if clause else said.isdisjoint({"read"})
-
-
 def _is_lazy(node: e.Node) -> bool:
     return isinstance(node, e.Binary) and node.operator in ("&&", "||")
 
 
-def _changed(node: e.Node) -> set[e.Variable]:
-    """The variables that it assigns to, or that it may change through their address."""
-    taken = (
-        n.operand
-        for n in walk(node)
-        if isinstance(n, e.Unary) and n.operator == "&" and not (t.pointee(n.type) or n.type).const
-    )
-    roots = ((x, e.root_variable(x)) for x in (*assigned(node), *taken))
-    return {root for place, root in roots if root and is_within(place, [root])}
-
-
 def _forget(node: e.Node, values: Values) -> None:
-    for variable in _changed(node):
+    for variable in changed_by(node):
         values.pop(variable, None)
 
 
-def _loads(expr: e.Expr, counter: e.Variable) -> Iterator[e.Expr]:
-    """The numbers below its top that it reads from a place which moves with the counter."""
-    for node in list(walk(expr))[isinstance(expr, e.Index | e.Member | e.Unary) :]:
-        reads = isinstance(node, e.Index | e.Member) or (
-            isinstance(node, e.Unary) and node.operator == "*"
-        )
-        if (
-            reads
-            and isinstance(node, e.Expr)
-            and isinstance(node.type, t.ScalarType)
-            and depends(node, counter)
-        ):
-            yield node
+def _reads_memory(test: e.Expr, counter: e.Variable) -> bool:
+    return any(loads(e.Unary(t.INT, "!", test), counter))
 
 
 def _moves(output: Output, counter: e.Variable) -> bool:

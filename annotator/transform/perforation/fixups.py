@@ -10,7 +10,7 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
-from .sieve import LONG, Fresh, combined, compared, declare, new_variable
+from .sieve import BITS, LONG, Fresh, combined, compared, declare, new_variable
 
 _MOST_PARTS = 16
 _HALF = e.Literal(t.DOUBLE, 0.5, "0.5")
@@ -59,7 +59,7 @@ def estimate(fixup: str, known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Ex
     """The statements that it needs first, and the value."""
     before, own, after, offset, distance = known
     if fixup in ("min", "max"):
-        best = new_variable(fresh((fixup == "min" and "least") or "most"), own.type)
+        best = new_variable(fresh("least" if fixup == "min" else "most"), own.type)
         return [declare(best, _extreme(fixup, before, own))], _extreme(fixup, best, after)
     if t.is_floating(own.type):
         if fixup == "avg":
@@ -87,9 +87,6 @@ def _extreme(fixup: str, one: e.Expr, other: e.Expr) -> e.Expr:
 def _difference(one: e.Expr, other: e.Expr) -> e.Expr:
     if (one.type.size or 0) < 8:
         return combined(e.Cast(t.DOUBLE, one), "-", other)
-    size = combined(e.Cast(_BITS, one), "-", other), combined(e.Cast(_BITS, other), "-", one)
+    size = combined(e.Cast(BITS, one), "-", other), combined(e.Cast(BITS, other), "-", one)
     up, down = (e.Cast(t.DOUBLE, part) for part in size)
     return e.Choice(t.DOUBLE, compared(one, "<", other), e.Unary(t.DOUBLE, "-", down), up)
-
-
-_BITS = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned long long", size=8)

@@ -12,9 +12,8 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.walk import is_pure, mentioned_variables, walk
-from .sieve import Fresh, as_stored, combined, counting, declare, loop_of, new_variable
+from .sieve import BITS, Fresh, as_stored, combined, counting, declare, loop_of, new_variable
 
-_BITS = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned long long", size=8)
 _OPERATORS = ("*", "/", "<<", ">>")
 _TURN_BITS = 6
 """A counter of 64 bits has at most 64 values."""
@@ -96,14 +95,14 @@ def _power(base: e.Expr, exponent: e.Expr, fresh: Fresh, before: list[s.Stmt]) -
         else 0
     )
     if bits > 0 and isinstance(base, e.Literal) and base.value == 1 << bits:
-        return e.Binary(_BITS, "<<", e.Cast(_BITS, number(1)), combined(exponent, "*", bits))
-    square: e.Expr = e.Cast(_BITS, base)
+        return e.Binary(BITS, "<<", e.Cast(BITS, number(1)), combined(exponent, "*", bits))
+    square: e.Expr = e.Cast(BITS, base)
     factors: list[e.Expr] = []
     for bit in range(_TURN_BITS):
-        named = new_variable(fresh(f"power_{1 << bit}"), _BITS)
+        named = new_variable(fresh(f"power_{1 << bit}"), BITS)
         before.append(declare(named, square))
         square = combined(named, "*", named)
         factors.append(
-            e.Choice(_BITS, e.Binary(t.INT, "&", exponent, number(1 << bit)), named, number(1))
+            e.Choice(BITS, e.Binary(t.INT, "&", exponent, number(1 << bit)), named, number(1))
         )
     return reduce(lambda product, factor: combined(product, "*", factor), factors)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from ...analysis.loops.forms import Counted, escapes
+from ...analysis.loops.iterations import depends
 from ...analysis.loops.obstacle import Obstacle, shown
-from ...analysis.loops.outputs import Effects, Frame, Inner, Output, depends, term_of
+from ...analysis.loops.outputs import Effects, Frame, Inner, Output
+from ...analysis.loops.sums import term_of
 from ...analysis.naming import conjunction
 from ...analysis.paths import number
 from ...ir import expressions as e
@@ -131,10 +134,10 @@ class Kept:
         return [frame for frame in output.frames if all(frame is not x for x in self._guards)]
 
     def _skeleton(self, output: Output) -> list[object]:
+        """Equal for the outputs that can be filled within the same loops and tests."""
         frames = self._steady_frames(output)
-        return [
-            frame.form.counter if isinstance(frame, Inner) else frame for frame in frames
-        ] + list(output._replace(frames=tuple(frames)).key()[1:])
+        counters = [frame.form.counter for frame in frames if isinstance(frame, Inner)]
+        return [*counters, *output._replace(frames=tuple(frames)).key()[1:]]
 
     def _framed(self, frames: Sequence[Frame], inside: list[s.Stmt]) -> list[s.Stmt]:
         for frame in reversed(frames):
@@ -151,30 +154,24 @@ class Kept:
         self, output: Output, turn: e.Expr, end: e.Expr, lanes: Lanes | None
     ) -> Iterator[s.Stmt]:
         for place in parts_of(output.place) if self.has_neighbours else [output.place]:
-            own = self._at(place, turn)
             rows: list[s.Stmt] = []
-            sides = None
+            sides = []
             if self.has_neighbours and is_number(place.type):
                 sides = self._neighbourhood(place, turn, lanes, rows)
-
-            def store(
-                skipped: e.Expr,
-                place: e.Expr = place,
-                own: e.Expr = own,
-                sides: Sequence[e.Expr] | None = sides,
-            ) -> list[s.Stmt]:
-                first: list[s.Stmt] = []
-                value = own
-                if sides is not None:
-                    gap = combined(skipped, "-", turn), combined(self.sieve.turn(1), "-", turn)
-                    first, value = estimate(
-                        self._fixup, Known(sides[0], sides[1], sides[2], *gap), self._fresh
-                    )
-                assign = s.Evaluate(e.Assign(place.type, "=", self._at(place, skipped), value))
-                test = conjunction(self._at(x, skipped) for x in self._guards_of(output))
-                return [s.If(test, s.Block((*first, assign)), None)] if test else [*first, assign]
-
+            store = partial(self._store, output._replace(place=place), sides, turn)
             yield from (*rows, *self._over_gap(turn, end, store))
+
+    def _store(
+        self, output: Output, sides: Sequence[e.Expr], turn: e.Expr, skipped: e.Expr
+    ) -> list[s.Stmt]:
+        place, first, value = output.place, list[s.Stmt](), self._at(output.place, turn)
+        if sides:
+            offset, distance = (combined(x, "-", turn) for x in (skipped, self.sieve.turn(1)))
+            known = Known(sides[0], sides[1], sides[2], offset, distance)
+            first, value = estimate(self._fixup, known, self._fresh)
+        assign = s.Evaluate(e.Assign(place.type, "=", self._at(place, skipped), value))
+        test = conjunction(self._at(guard, skipped) for guard in self._guards_of(output))
+        return [s.If(test, s.Block((*first, assign)), None)] if test else [*first, assign]
 
     def _over_gap(
         self, turn: e.Expr, end: e.Expr, store: Callable[[e.Expr], list[s.Stmt]]

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...analysis.loops.forms import Counted, counted
+from ...analysis.loops.iterations import Iteration, iteration_of
 from ...analysis.loops.obstacle import Obstacle
-from ...analysis.loops.outputs import Effects, Iteration, Scan, iteration_of
+from ...analysis.loops.outputs import Effects, Scan
 from ...analysis.loops.perforations import ParallelLoop
+from ...analysis.loops.sums import Sums
 from ...analysis.program import Program
 from ...ir import statements as s
 from ...ir.clause_text import without_clauses
@@ -25,8 +27,9 @@ def for_mending(directive: Directive) -> Directive:
 
 
 def effects_for(program: Program, iteration: Iteration, request: Request) -> Effects:
-    scan = Scan(program, iteration)
-    return Effects([], scan.sums()) if request.fixup == "none" else scan.effects()
+    if request.fixup == "none":
+        return Effects([], Sums(iteration).updates)
+    return Scan(program, iteration).effects()
 
 
 def form_of(loop: ParallelLoop) -> Counted:

@@ -18,6 +18,7 @@ from ...ir import types as t
 from ...ir.source import NOWHERE
 
 LONG = t.ScalarType(t.Arithmetic.SIGNED, name="long long", size=8)
+BITS = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned long long", size=8)
 Fresh = Callable[[str], str]
 """Gives a name like the wanted one that nothing else has."""
 

@@ -1,0 +1,135 @@
+"""Loops as people write them, the ones that are declined, and the errors."""
+
+from pathlib import Path
+
+import pytest
+from cuda import shimmed
+from harness import gcc_accepts, run_all
+from projects import annotate
+
+from annotator import api
+
+SHAPES = Path(__file__).with_name("shapes.cpp")
+SIZES = [(0, 0), (1, 1), (21, 41), (70, 10)]
+LOOP = "#pragma acc parallel loop"
+
+
+def rows(text):
+    return {name: list(map(float, rest)) for name, *rest in map(str.split, text.splitlines())}
+
+
+def test_both_back_ends_fill_every_output_alike(tmp_path):
+    lowered = api.lower([SHAPES])
+    assert not lowered.findings, lowered.findings
+    (tmp_path / "plain.cpp").write_bytes(lowered.files[0].after)
+    assert b"perforation" not in lowered.files[0].after
+    assert gcc_accepts([tmp_path / "plain.cpp"], [])
+    program = api.cuda([SHAPES])
+    assert not [x for x in program.findings if x.severity != "note"]
+    api.write_cuda(program, tmp_path / "cuda")
+    executable = shimmed.build(tmp_path / "cuda")
+    runs = run_all([tmp_path / "plain.cpp"], tmp_path / "plain", [], SIZES)
+    for (n, m), run in zip(SIZES, runs, strict=True):
+        found = rows(run.stdout)
+        assert rows(shimmed.run(executable, [n, m], reverse=n > 50).stdout) == found
+        for name, values in found.items():
+            kind = name.partition(":")[0]
+            if kind == "linear":  # a plane is interpolated exactly, up to the last kept line
+                cells = [(y, x) for y in range(n - 3) for x in range(m - 3)]
+                assert [values[y * m + x] for y, x in cells] == [3 * y + x for y, x in cells], name
+                assert n < 70 or values[-1] < 3 * (n - 1) + m - 1, f"{name} skipped nothing"
+            inside = [0 < y < n - 1 and x > 0 for y in range(n) for x in range(m)]
+            written = inside if kind == "border" else [True] * len(values)
+            assert [value != -1 for value in values] == written, name
+            assert kind != "zero" or not any(values), name
+
+
+def function(directive, body, top=""):
+    head = f"{top}\nvoid f(int n, float *a, float *b, int *to, float s) {{\n"
+    return f"{head}{directive}\nfor (int i = 0; i < n; i++) {{ {body} }}\n}}\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("clauses", "body", "top", "reason"),
+    [
+        ("", "a[to[i]] = i;", "", "where `a[to[i]]` lies is read from memory"),
+        ("", "if (b[i] > 0) a[i] = 1;", "", "only running an iteration tells"),
+        ("", "int k = 0; while (b[k] < i) k++; a[k] = 1;", "", "known only by running"),
+        ("", "for (int j = 0; j < i; j++) a[i * n + j] = 1;", "", "another range"),
+        ("", "if (i % 2) a[i] = 1; else b[i] = 1;", "", "some iterations write"),
+        (
+            "",
+            "put(&a[i]);",
+            "static void put(float *p) { float *q = p; *q = 1; }",
+            "writes through",
+        ),
+        ("", "a[i] = get(i);", "float get(int);", "no visible body"),
+        ("reduction(*: s)", "s *= a[i];", "", "`s` is not a plain sum"),
+        ("", "\n#pragma acc atomic\na[i / 8] += 1;", "", "other iterations add to"),
+        ("async fixup(avg)", "a[i] = i;", "", "asynchronous"),
+    ],
+)
+def test_a_loop_whose_outputs_are_unknown_stays_exact(clauses, body, top, reason):
+    source = function(f"{LOOP} perforation(0.5) {clauses}", body, top)
+    (file,) = api.lower_sources({Path("f.c"): source}).files
+    (finding,) = file.findings
+    assert (finding.severity, finding.rule, finding.line) == ("warning", "perforation", 3)
+    assert reason in finding.message
+    assert file.after == function(f"{LOOP} {clauses.replace('fixup(avg)', '')}".strip(), body, top)
+
+
+@pytest.mark.parametrize(
+    ("directive", "place", "said"),
+    [
+        (f"{LOOP} perforation(1)", "3:27", "at least 0 and below 1"),
+        (f"{LOOP} perforation(-0.1)", "3:27", "at least 0 and below 1"),
+        (f"#pragma annotate perforation(30%)\n{LOOP}", "3:18", "a decimal number"),
+        (f"{LOOP} perforation(0.1234567)", "3:27", "6 decimals"),
+        (f"{LOOP} seq perforation(0.5)", "3:31", "this is serial"),
+        ("#pragma omp target perforation(0.5)", "3:20", "this is serial"),
+        ("#pragma annotate perforation(0.5)", "3:1", "this is serial"),
+        ("#pragma acc serial\n#pragma acc loop perforation(0.5)", "4:1", "this is serial"),
+        (f"{LOOP} perforation(0.5) level(2)", "3:1", "no parallel loop at level 2"),
+        (f"{LOOP} perforation(0.5) fixup(mean)", "3:44", "unknown fixup"),
+        (f"#pragma annotate fixup(avg)\n{LOOP}", "3:18", "needs `perforation(RATE)`"),
+        (f"#pragma annotate perforation(0.1)\n{LOOP} perforation(0.5)", "3:1", "takes one"),
+    ],
+)
+def test_a_bad_request_is_an_error_with_its_position(directive, place, said):
+    (file,) = api.lower_sources({Path("f.c"): function(directive, "a[i] = i;")}).files
+    assert file.failed and not file.changed
+    assert str(file.findings[0]).startswith(f"f.c:{place}: error:") and said in str(
+        file.findings[0]
+    )
+
+
+def test_cuda_refuses_a_serial_loop_too(write):
+    write("f.c", function("#pragma annotate perforation(0.5)", "a[i] += a[i - 1];").decode())
+    done = annotate("cuda", "f.c", "-o", "out")
+    assert done.returncode == 2 and b"f.c:3:1: error:" in done.stderr
+
+
+STEPS = """#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]);
+  double *a = calloc(n, sizeof *a);
+  for (int t = 0; t < 3; t++) {
+    for (int i = 0; i < n; i++) a[i] = -t;
+    #pragma omp target teams distribute parallel for map(from: a[0:n]) perforation(0.5) fixup(none)
+    for (int i = 0; i < n; i++) a[i] = i;
+    #pragma omp target teams distribute parallel for map(a[0:n])
+    for (int i = 0; i < n; i++) a[i] *= 2;
+  }
+  for (int i = 0; i < n; i++) printf("%g ", a[i]);
+}
+"""
+
+
+def test_a_file_with_the_clause_is_rewritten_verified_and_planned_again(write, tmp_path):
+    path = write("steps.c", STEPS)
+    assert annotate("verify", path, "--args", "4").returncode == 0
+    assert annotate(path).returncode == 0
+    assert "data-reuse" in path.read_text() and "perforation(0.5)" in path.read_text()
+    assert annotate("lower", path, "-o", "plain.c").returncode == 0
+    assert run_all([Path("plain.c")], tmp_path / "plain", [], [(4,)])[0].stdout == "0 -4 4 -4 "
