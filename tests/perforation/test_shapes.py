@@ -133,3 +133,9 @@ def test_a_file_with_the_clause_is_rewritten_verified_and_planned_again(write, t
     assert "data-reuse" in path.read_text() and "perforation(0.5)" in path.read_text()
     assert annotate("lower", path, "-o", "plain.c").returncode == 0
     assert run_all([Path("plain.c")], tmp_path / "plain", [], [(4,)])[0].stdout == "0 -4 4 -4 "
+
+
+def test_a_hint_follows_a_serial_loop_into_its_kernel(write):
+    source = function("#pragma annotate perforation(0.5) fixup(avg)", "a[i] = b[i] * b[i];")
+    program = api.cuda([write("f.c", source.decode())], api.Options(force_offload=True))
+    assert [kernel.schedule for kernel in program.kernels] == ["mended"]

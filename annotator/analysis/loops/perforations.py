@@ -101,10 +101,18 @@ def _of_directive(
 def wrappers(statement: s.Stmt, holders: tuple[s.Stmt, ...]) -> Iterator[s.Stmt]:
     """The directives and braces that hold nothing but the statement, innermost first."""
     for holder in holders[:-1]:  # the last is the function's body
-        if not isinstance(holder, s.Directed | s.Block) or children(holder) != (statement,):
+        is_alone = isinstance(holder, s.Directed | s.Block) and children(holder) == (statement,)
+        if not (is_alone or _is_tested(holder, statement)):
             return
         yield holder
         statement = holder
+
+
+def _is_tested(holder: s.Stmt, statement: s.Stmt) -> bool:
+    """Whether it is a kernel that a rule has put under a test, with the author's loop beside it."""
+    if not isinstance(holder, s.If) or holder.then is not statement or holder.otherwise is None:
+        return False
+    return any(hint.clauses_named("ignore") for hint in only_statement(holder.otherwise)[1])
 
 
 def only_statement(body: s.Stmt) -> tuple[s.Stmt, list[Directive]]:

@@ -22,7 +22,7 @@ from ...ir.directives import Directive
 from ...ir.perforation import Request
 from ...ir.printer import to_c
 from ...ir.substitution import substituted
-from ...ir.walk import directives
+from ...ir.walk import directives, walk
 from .fixups import Known, estimate, is_number, parts_of
 from .sieve import LONG, Fresh, Sieve, combined, compared, counting, declare, loop_of, new_variable
 
@@ -34,7 +34,7 @@ class Style(NamedTuple):
     """How a back end wants the fix-up."""
 
     inline: bool = False
-    """The counter becomes an expression, and short gaps need no loop: the schedules read both."""
+    """Inner loops get the counter as an expression, and short gaps no loop, for the schedules."""
     share: Callable[[Directive], Directive | None] = lambda directive: None
     """The directive for the fix-up's copy of an inner parallel loop."""
 
@@ -110,7 +110,9 @@ class Kept:
 
     def _run(self, body: s.Stmt, turn: e.Expr) -> list[s.Stmt]:
         counter = self._counter
-        if self._style.inline and all(counter not in d.mentions for d in directives(body)):
+        has_loop = any(isinstance(node, s.Loop) for node in walk(body))
+        is_named = any(counter in directive.mentions for directive in directives(body))
+        if self._style.inline and has_loop and not is_named:
             return [self._at(body, turn)]
         start = declare(e.Ref(counter.type, counter), self.sieve.value(turn))
         return [start, body] if depends(body, counter) else [body]
