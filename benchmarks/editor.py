@@ -1,9 +1,9 @@
 """How fast `annotate lsp` answers an edit to a 1,000-line C++ file, against its first parse.
 
-    python -m benchmarks.editor [--rounds N] [--kernels N]
+    python -m benchmarks.editor [--rounds N]
 
-Exits with 1 if the answer to an edit that breaks or repairs the syntax takes half as long as the
-bare first parse. docs/benchmarks.md gives the method.
+Exits with 1 if the complete answer to some kind of edit takes half as long as the first one
+did. docs/benchmarks.md gives the method.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ import argparse
 import asyncio
 import os
 import platform
-import re
 import statistics
 import sys
 import tempfile
@@ -32,9 +31,9 @@ SAMPLE = Path(__file__).with_name("flow.cpp")
 LIMIT = 0.5
 PATIENCE = 300
 THINKING_SECONDS = 1.5
-KERNEL = re.compile(r"#pragma omp target(?:.*\\\n)*.*\n")
 # In the kernel that the most callers share, so that all of the analysis depends on the edit.
 STATEMENT = "    sum += a[k] * b[k];\n"
+DECLARATION = "  double squared = dot(residual, residual, n);\n"
 
 
 class Answer(NamedTuple):
@@ -105,13 +104,6 @@ class Editor:
             raise api.AnnotateError("the server's findings differ from those of a cold run")
 
 
-def with_first_kernels(text: str, count: int | None) -> str:
-    """The program as it was when only so many of its loops had been ported."""
-    for kernel in reversed(list(KERNEL.finditer(text))[count:] if count else []):
-        text = text[: kernel.start()] + text[kernel.end() :]
-    return text
-
-
 def bare_parse(path: Path) -> float:
     arguments, start = libclang_arguments(path, ()), time.perf_counter()
     parse = Parse(str(path), arguments, {})
@@ -126,6 +118,7 @@ async def measure(path: Path, rounds: int) -> dict[str, list[Answer]]:
     added = STATEMENT + "  for (int k = 1; k < n; k += 2)\n    sum -= 1e-9 * a[k - 1];\n"
     edits = {
         "open": text,
+        "comment": text.replace(DECLARATION, f"  // The error of the first guess.\n{DECLARATION}"),
         "change": text.replace(STATEMENT, STATEMENT.replace("b[k]", "b[n - 1 - k]")),
         "break": text.replace(STATEMENT, added.removesuffix(";\n") + "\n"),
         "repair": text.replace(STATEMENT, added),
@@ -138,10 +131,10 @@ async def measure(path: Path, rounds: int) -> dict[str, list[Answer]]:
         try:
             for name, edited in edits.items():
                 found[name].append(await editor.show(edited))
+                if not remaining:
+                    editor.check_against_cold_run()
         finally:
             await editor.stop()
-        if not remaining:
-            editor.check_against_cold_run()
     return found
 
 
@@ -156,11 +149,12 @@ def present(text: str, found: dict[str, list[Answer]]) -> float:
         "Opening: first findings": median("open"),
         "Edit that breaks the syntax: the error": median("break"),
         "Edit that repairs it: the error is gone": median("repair"),
-        "Edit to a kernel: all findings anew": median("change", lambda x: x.findings),
+        "Edit to a comment: all findings": median("comment", lambda x: x.findings),
+        "Edit to a kernel: all findings": median("change", lambda x: x.findings),
         "Edit to a kernel: fixes checked": median("change", lambda x: x.fixes),
     }
     print(
-        f"{SAMPLE.name}: {len(text.splitlines())} lines, {len(KERNEL.findall(text))} kernels; "
+        f"{SAMPLE.name}: {len(text.splitlines())} lines, {text.count('omp target')} kernels; "
         f"Python {platform.python_version()}, {os.cpu_count()} {platform.machine()} cores; "
         f"medians of {len(found['bare'])} rounds.\n"
     )
@@ -169,8 +163,9 @@ def present(text: str, found: dict[str, list[Answer]]) -> float:
     for title, seconds in rows.items():
         ratios = (f"{seconds / median(name):.2f}" for name in ("bare", "open"))
         print(f"| {title} | {seconds:.2f} | {' | '.join(ratios)} |")
-    ratio = max(median("break"), median("repair")) / median("bare")
-    print(f"\nAnswer from the parse, against the bare first parse: {ratio:.2f} (limit {LIMIT:g})")
+    slowest = max(median(name, lambda x: x.findings) for name in ("break", "comment", "change"))
+    ratio = slowest / median("open")
+    print(f"\nSlowest findings after an edit: {ratio:.2f} of the first (limit {LIMIT:g})")
     return ratio
 
 
@@ -178,13 +173,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    counts = range(1, 1000)
-    parser.add_argument("--rounds", type=int, choices=counts, default=5, metavar="N")
-    parser.add_argument(
-        "--kernels", type=int, choices=counts, metavar="N", help="keep only the first N directives"
-    )
+    parser.add_argument("--rounds", type=int, choices=range(1, 1000), default=5, metavar="N")
     args = parser.parse_args()
-    text = with_first_kernels(SAMPLE.read_text(), args.kernels)
+    text = SAMPLE.read_text()
     try:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder).resolve() / SAMPLE.name

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analysis.library import Library
+from ..analysis.program import Program
+from ..edits.findings import Finding
 from ..errors import AnnotateError
 from ..frontend.stamps import Stamps, moment
 from ..ir.source import Source
@@ -16,6 +19,7 @@ from ..suffixes import HEADERS
 from .explaining import Explainer
 from .faults import deep_recursion
 from .hint_places import hint_places
+from .inert_edits import inert_hunk
 from .options import Options
 from .pipeline import Pipeline, Setting
 from .project.configuration import Configurations
@@ -23,15 +27,17 @@ from .project.database import located
 from .project.jobs import Job, Planner
 from .project.members import Project
 from .project.outline import outline
+from .relocation import relocated
 from .results import Diagnostic, FileResult, Outcome
 from .reviews import Explanation, HintPlace, Request, Review
 from .rewriting import Rewriter
+from .scope import Scope
 from .selection import Selection
 from .versions import Versions
 from .warmth import WarmMemo
 from .workers import Casualty, Watch
 
-_MOST_PROGRAMS = 4
+_MOST_RESULTS = 6
 _MOST_OUTLINES = 4096
 _PLANNING_RULE = "data-reuse"
 
@@ -52,6 +58,13 @@ class _Done(NamedTuple):
     """None if another try may end differently."""
     review: Review
     explainer: Explainer | None
+    program: Program
+    """Of the files as they were given."""
+    findings: Mapping[Hashable, list[Finding]]
+    has_failed: bool
+
+    def holds(self) -> bool:
+        return self.stamps is not None and self.stamps.hold()
 
 
 class Reviewer:
@@ -59,7 +72,7 @@ class Reviewer:
         self._watch = watch
         self._memo = WarmMemo()
         self._outline = lru_cache(_MOST_OUTLINES)(outline)
-        self._done: dict[frozenset[Path], _Done] = {}
+        self._done: dict[tuple[frozenset[Path], bool], _Done] = {}
 
     def review(
         self, request: Request, casualties: Mapping[Path, Casualty], listener: Listener
@@ -136,21 +149,44 @@ class Reviewer:
         on_found: Callable[[Review], None],
     ) -> _Done:
         """A failure does not displace the last result, since the edit is often undone."""
-        key = frozenset(job.members)
-        done = self._done.get(key)
-        if done is None or done[:2] != (job, options) or not (done.stamps and done.stamps.hold()):
+        files = frozenset(job.members)
+        sound, failed = (self._done.get((files, has_failed)) for has_failed in (False, True))
+        done = next(
+            (x for x in (sound, failed) if x and x[:2] == (job, options) and x.holds()), None
+        )
+        if done is None:
             self._watch(job.contents)
             try:
                 with deep_recursion():
+                    if sound is not None and sound.options == options and not casualties:
+                        self._carry_over(sound, job)
                     done = self._compute(job, options, casualties, on_found)
             finally:
                 self._memo.findings.clear()
         if done.stamps is not None:
+            key = files, done.has_failed
             self._done.pop(key, None)
             self._done[key] = done
-        if len(self._done) > _MOST_PROGRAMS:
+        if len(self._done) > _MOST_RESULTS:
             del self._done[next(iter(self._done))]
         return done
+
+    def _carry_over(self, last: _Done, job: Job) -> None:
+        """Puts the last findings in the memo, if the edit since then cannot have changed them."""
+        if last.job.members != job.members or not last.holds():
+            return
+        edited = [path for path, data in job.contents.items() if data != last.job.contents[path]]
+        if len(edited) == 1 and not any(b"__LINE__" in data for data in job.contents.values()):
+            old, new = (
+                self._memo.source(edited[0], x.contents[edited[0]]) for x in (last.job, job)
+            )
+            after = partial(self._program, job, last.options, ())
+            if hunk := inert_hunk(old, new, last.program, after):
+                self._memo.findings.update(relocated(last.findings, old, hunk, self._memo.source))
+
+    def _program(self, job: Job, options: Options, failed: Collection[Path]) -> Program:
+        units = Versions(job, failed, self._memo, self._watch).units()
+        return Program(units, Library(Scope(job, options).options.function_effects))
 
     def _compute(
         self,
@@ -167,26 +203,29 @@ class Reviewer:
         outcome = Selection(wider, pipeline, None).outcome()
         if pipeline.changes() and all(len(member.builds) < 2 for member in job.members.values()):
             on_found(replace(_review(job, outcome), is_checked=False))
-        memo.checks = True
-        is_repeatable = not pipeline.failed
+        memo.checks, findings = True, dict(memo.findings)
+        lacks_header = any("file not found" in finding.message for finding in outcome.findings)
+        is_repeatable = pipeline.is_repeatable and not lacks_header
         if pipeline.changes() or any(finding.rule != "input" for finding in outcome.findings):
             computed = Rewriter(itemized, False, memo)(wider, casualties, self._watch)
             outcome, is_repeatable = computed.outcome, is_repeatable and computed.is_repeatable
         review = _review(job, outcome)
-        places = dict(self._hint_places(job, review, pipeline))
+        program = self._program(job, options, pipeline.failed)
+        review = replace(review, hint_places=dict(_hint_places(job, review, program)))
         stamps = Stamps(pipeline.headers_read, started) if is_repeatable else None
         explainer = _explainer(pipeline, outcome)
-        return _Done(job, options, stamps, replace(review, hint_places=places), explainer)
+        return _Done(
+            job, options, stamps, review, explainer, program, findings, bool(pipeline.failed)
+        )
 
-    def _hint_places(
-        self, job: Job, review: Review, pipeline: Pipeline
-    ) -> Iterator[tuple[Diagnostic, tuple[HintPlace, ...]]]:
-        findings = [x for file in review.files.values() for x in file.findings if x.rule != "input"]
-        if findings:
-            units = Versions(job, pipeline.failed, self._memo, self._watch).units()
-            members = {_real(path): path for path in job.members}
-            for finding in (finding for finding in findings if finding.path in members):
-                yield finding, hint_places(units, members[finding.path], finding.line)
+
+def _hint_places(
+    job: Job, review: Review, program: Program
+) -> Iterator[tuple[Diagnostic, tuple[HintPlace, ...]]]:
+    members = {_real(path): path for path in job.members}
+    for finding in (finding for file in review.files.values() for finding in file.findings):
+        if finding.rule != "input" and finding.path in members:
+            yield finding, hint_places(program.units, members[finding.path], finding.line)
 
 
 def _real(path: Path) -> Path:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ..frontend.errors import ParseError
 from ..frontend.libclang import Parse
 from ..frontend.preambles import Preambles
 from ..frontend.stamps import Stamps, moment
@@ -26,6 +27,8 @@ class WarmMemo(Memo):
         self._preambles = Preambles()
         self._versions: dict[Path, dict[Reading, tuple[Unit, Stamps]]] = {}
         self._checked: dict[Path, tuple[Reading, Stamps]] = {}
+        self._errors: dict[Reading, ParseError] = {}
+        """For one review only: a header that was missing may appear."""
         self._rejected: set[str] = set()
         self._edited = ""
         self._on_repair: Callable[[], None] | None = None
@@ -33,6 +36,7 @@ class WarmMemo(Memo):
     def follow(self, path: Path, on_repair: Callable[[], None]) -> None:
         """Only this file gets a preamble. The callback hears if it has ceased to be rejected."""
         self._edited, self._on_repair = os.path.abspath(path), on_repair
+        self._errors.clear()
 
     def read(self, path: str, arguments: Sequence[str], contents: Mapping[str, bytes]) -> Parse:
         if path != self._edited:
@@ -65,7 +69,7 @@ class WarmMemo(Memo):
         unit, stamps = versions.pop(key, (None, None))
         if unit is None or stamps is None or not stamps.hold():
             started = moment()
-            unit = parse()
+            unit = self._parsed(key, parse)
             stamps = Stamps(unit.includes, started)
         elif str(path) == self._edited:
             self._judged(is_accepted=True)
@@ -77,3 +81,11 @@ class WarmMemo(Memo):
             del self._versions[oldest]
             self._checked.pop(oldest, None)
         return unit
+
+    def _parsed(self, key: Reading, parse: Callable[[], Unit]) -> Unit:
+        if key not in self._errors:
+            try:
+                return parse()
+            except ParseError as error:
+                self._errors[key] = error
+        raise self._errors[key]
