@@ -44,6 +44,8 @@ class Grid:
     """The arrays of a reduction."""
     last: tuple[e.Variable, ...] = ()
     hints: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    exact: Grid | None = None
+    """For a perforated one: what it was before."""
 
     @cached_property
     def block(self) -> s.Block:

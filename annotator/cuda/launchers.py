@@ -218,8 +218,8 @@ class Translation:
 
     def _best(self, exact: Grid, setting: Setting) -> list[str]:
         grid, mender = thinned = self._perforations.thinned(exact)
-        tiles = in_tiles(grid, setting)
-        kernel = (tiles and tiles.mending(mender)) if mender else tiles or in_teams(grid, setting)
+        kernel = in_tiles(grid, setting) or in_teams(grid, setting)
+        kernel = kernel.mending(mender) if kernel and mender else kernel
         if kernel is None or not kernel.worthwhile:
             self._serial |= not grid.dimensions and has_loop(grid.block)
             return self._launch(kernel or self._simple(thinned, setting))

@@ -74,8 +74,11 @@ class Perforations:
     def with_inner_loops(self, grid: Grid) -> Grid:
         """Those that are no dimension of the grid. Their fix-up follows them in the kernel."""
         by_statement = {loop.statement: loop for loop in self._loops}
+        hints = {loop.requests[0].directive for loop in self._loops}
 
         def perforate(node: e.Node) -> e.Node | None:
+            if isinstance(node, s.Directed) and node.directive in hints and node.body:
+                return substituted(node.body, perforate)
             loop = by_statement.get(node) if isinstance(node, s.Directed) else None
             if isinstance(node, s.Loop):  # one thread runs it, without its directive
                 loop = next((x for x in self._loops if x.loops[0] is node), None)
@@ -115,5 +118,5 @@ class Perforations:
         self._done.add(loop)
         body = (x for statement in kept.body(grid.block) for x in statements_of(statement))
         dimensions = tuple(kept.sieve.header if x is form else x for x in grid.dimensions)
-        thin = replace(grid, dimensions=dimensions, body=tuple(body))
+        thin = replace(grid, dimensions=dimensions, body=tuple(body), exact=grid)
         return Thinned(thin, kept if kept.has_neighbours else None)

@@ -125,6 +125,19 @@ static void sums(int n, int m) {
   show("zero:sums", out);
 }
 
+static void row_sums(int n, int m) {
+  auto out = fresh(n); double *o = out.data();
+  std::vector<double> cells(n * m + 1, 2); double *c = cells.data();
+  #pragma annotate perforation(0.3) fixup(avg)
+  #pragma omp target teams distribute parallel for map(to: c[0:n*m]) map(from: o[0:n])
+  for (int y = 0; y < n; y++) {
+    double total = 0;
+    for (int x = 0; x < m; x++) total += c[AT(y, x)] * (y % 5);
+    o[y] = total;
+  }
+  show("full:row_sums", out);
+}
+
 static void old_values_stay(int n) {
   auto out = fresh(n); double *o = out.data();
   #pragma omp target data map(from: o[0:n])
@@ -148,7 +161,7 @@ int main(int, char **argv) {
   n = std::atoi(argv[1]), m = std::atoi(argv[2]);
   rows_by_pointer(n, m), inner_directive(n, m), outer_of_two_directives(n, m);
   between_collapsed(n, m), with_a_border(n, m), structs(n), sums(n, m);
-  old_values_stay(n), on_the_host(n);
+  row_sums(n, m), old_values_stay(n), on_the_host(n);
   in_a_template("full:floats", std::vector<float>(n + 1, -1).data(), n);
   in_a_template("full:doubles", fresh(n + 1).data(), n);
 }

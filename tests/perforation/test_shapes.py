@@ -1,5 +1,6 @@
 """Loops as people write them, the ones that are declined, and the errors."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from projects import annotate
 from annotator import api
 
 SHAPES = Path(__file__).with_name("shapes.cpp")
-SIZES = [(0, 0), (1, 1), (21, 41), (70, 10)]
+SIZES = [(0, 0), (1, 1), (21, 41), (70, 10), (11, 3000)]
 LOOP = "#pragma acc parallel loop"
 
 
@@ -26,6 +27,9 @@ def test_both_back_ends_fill_every_output_alike(tmp_path):
     assert gcc_accepts([tmp_path / "plain.cpp"], [])
     program = api.cuda([SHAPES])
     assert not [x for x in program.findings if x.severity != "note"]
+    assert {"row_sums_teams", "sums_teams"} <= {
+        re.sub(r"_\d+", "", k.name) for k in program.kernels
+    }
     api.write_cuda(program, tmp_path / "cuda")
     executable = shimmed.build(tmp_path / "cuda")
     runs = run_all([tmp_path / "plain.cpp"], tmp_path / "plain", [], SIZES)

@@ -48,7 +48,7 @@ class Points(Kernel):
     def __init__(self, grid: Grid, setting: Setting, *, plain: bool = False) -> None:
         super().__init__(grid, setting)
         depth = len(self.axes)
-        is_light = not plain and depth <= 3 and _is_light(grid)
+        is_light = not plain and depth <= 3 and _is_light(grid.exact or grid)
         self.run = self.axes[-min(depth, 3)]
         self.index = ("x_", "y_", "z_", f"z_ % {self.run.count}")[min(depth, 4) - 1]
         self.in_strips, self.lead = False, 0

@@ -17,6 +17,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.printer import PREFIX
 from ...ir.walk import declared_variables, mentioned_variables, statements_of, walk
+from ...transform.perforation.iterations import Kept
 from ..arguments import changed_variables
 from ..device.library import REDUCERS
 from ..device.statements import indented
@@ -162,10 +163,19 @@ class Teams(Kernel):
             self.parts += [] if is_loop else [self.printer.lines(regrouped(serial))]
         self.trips = self.trips_of(loops[0].form)
         self.splits = self._can_split(parts, loops)
+        self.fill = ""
         self.splits_into = len(loops[0].reductions)
         self.worthwhile = [f"{self.trips} >= {_SHORTEST}"] if self.trips else []
         if not along or self.across:
             self.worthwhile.append(f"{self.iterations} < {_ENOUGH_ITERATIONS}")
+
+    def mending(self, kept: Kept) -> Teams | None:
+        """With the fix-up of its one loop. A block then needs two iterations or more."""
+        if len(self.axes) > 1:
+            return None
+        self.choices = [sizes for sizes in self.choices if sizes["teams"] > 1]
+        self.fill = self.printer.lines(kept.fill())
+        return self
 
     def _can_split(self, parts: list[_Shared | Segment], loops: list[_Shared]) -> bool:
         """The pieces are summed before the first lane has run anything."""

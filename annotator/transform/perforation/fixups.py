@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from ...analysis.paths import number
@@ -10,10 +11,13 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
-from .sieve import BITS, LONG, Fresh, combined, compared, declare, new_variable
+from .sieve import BITS, Fresh, combined, compared, declare, new_variable
 
 _MOST_PARTS = 16
-_HALF = e.Literal(t.DOUBLE, 0.5, "0.5")
+_NARROW, _WORD_SIZE = 2, 4
+_WORD = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned", size=_WORD_SIZE)
+_LONGEST_IN_A_WORD = 1 << 14
+"""Twice such an offset, times a narrow difference, fits in 32 bits."""
 
 
 class Known(NamedTuple):
@@ -24,11 +28,12 @@ class Known(NamedTuple):
     after: e.Expr
     offset: e.Expr
     distance: e.Expr
+    longest: int
+    """That the offset can be."""
 
 
 def is_number(type_: t.Type) -> bool:
-    kinds = (t.Arithmetic.SIGNED, t.Arithmetic.UNSIGNED, t.Arithmetic.FLOATING)
-    return isinstance(type_, t.ScalarType) and type_.kind in kinds and not type_.enumerated
+    return isinstance(type_, t.ScalarType) and not type_.enumerated
 
 
 def parts_of(place: e.Expr) -> list[e.Expr]:
@@ -57,7 +62,7 @@ def _is_open(record: t.Record) -> bool:
 
 def estimate(fixup: str, known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Expr]:
     """The statements that it needs first, and the value."""
-    before, own, after, offset, distance = known
+    before, own, after, offset, distance, _ = known
     if fixup in ("min", "max"):
         best = new_variable(fresh("least" if fixup == "min" else "most"), own.type)
         return [declare(best, _extreme(fixup, before, own))], _extreme(fixup, best, after)
@@ -66,27 +71,45 @@ def estimate(fixup: str, known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Ex
             return [], combined(combined(combined(before, "+", own), "+", after), "/", 3)
         rise = combined(combined(combined(after, "-", own), "*", offset), "/", distance)
         return [], combined(own, "+", rise)
-    # Only the change is rounded, so that equal neighbours give the same number at any size.
-    exact = combined(combined(_difference(after, own), "*", offset), "/", distance)
     if fixup == "avg":
-        exact = combined(combined(_difference(before, own), "+", _difference(after, own)), "/", 3)
-    change = new_variable(fresh("change"), t.DOUBLE)
-    away = e.Choice(
-        t.DOUBLE,
-        compared(change, "<", number(0)),
-        combined(change, "-", _HALF),
-        combined(change, "+", _HALF),
+        return _whole_mean(known, fresh)
+    return _whole_interpolation(known, fresh)
+
+
+def _whole_mean(known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Expr]:
+    """To the nearest, with no sum that could overflow."""
+    three = known.before, known.own, known.after
+    is_narrow = (known.own.type.size or 0) <= _NARROW
+    parts = three if is_narrow else (e.Cast(t.INT, combined(x, "%", 3)) for x in three)
+    total = new_variable(fresh("total"), t.INT)
+    away = e.Choice(t.INT, compared(total, "<", number(0)), number(-1), number(1))
+    mean = combined(combined(total, "+", away), "/", 3)
+    thirds = [] if is_narrow else [combined(x, "/", 3) for x in three]
+    return [declare(total, _sum(parts))], _sum([*thirds, mean])
+
+
+def _whole_interpolation(known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Expr]:
+    """The size of the change is rounded. Unsigned numbers hold any difference, and wrap back."""
+    size = known.own.type.size or 0
+    bits = _WORD if size <= _WORD_SIZE and known.longest <= _LONGEST_IN_A_WORD else BITS
+    own, after, offset, distance = (
+        e.Cast(bits, x) for x in (known.own, known.after, known.offset, known.distance)
     )
-    return [declare(change, exact)], e.Binary(LONG, "+", own, e.Cast(LONG, away))
+    falls = compared(known.after, "<", known.own)
+    whole, change = (new_variable(fresh(name), bits) for name in ("difference", "change"))
+    rest = whole if size <= _NARROW else combined(whole, "%", distance)
+    doubled = combined(combined(combined(rest, "*", offset), "*", 2), "+", distance)
+    share = combined(doubled, "/", combined(distance, "*", 2))
+    if rest is not whole:
+        share = combined(combined(combined(whole, "/", distance), "*", offset), "+", share)
+    difference = e.Choice(bits, falls, combined(own, "-", after), combined(after, "-", own))
+    value = e.Choice(bits, falls, combined(own, "-", change), combined(own, "+", change))
+    return [declare(whole, difference), declare(change, share)], value
+
+
+def _sum(terms: Iterable[e.Expr]) -> e.Expr:
+    return reduce(lambda total, term: combined(total, "+", term), terms)
 
 
 def _extreme(fixup: str, one: e.Expr, other: e.Expr) -> e.Expr:
     return e.Choice(one.type, compared(other, "<" if fixup == "min" else ">", one), other, one)
-
-
-def _difference(one: e.Expr, other: e.Expr) -> e.Expr:
-    if (one.type.size or 0) < 8:
-        return combined(e.Cast(t.DOUBLE, one), "-", other)
-    size = combined(e.Cast(BITS, one), "-", other), combined(e.Cast(BITS, other), "-", one)
-    up, down = (e.Cast(t.DOUBLE, part) for part in size)
-    return e.Choice(t.DOUBLE, compared(one, "<", other), e.Unary(t.DOUBLE, "-", down), up)

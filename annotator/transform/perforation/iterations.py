@@ -169,7 +169,7 @@ class Kept:
         place, first, value = output.place, list[s.Stmt](), self._at(output.place, turn)
         if sides:
             offset, distance = (combined(x, "-", turn) for x in (skipped, self.sieve.turn(1)))
-            known = Known(sides[0], sides[1], sides[2], offset, distance)
+            known = Known(sides[0], sides[1], sides[2], offset, distance, self.sieve.longest_gap)
             first, value = estimate(self._fixup, known, self._fresh)
         assign = s.Evaluate(e.Assign(place.type, "=", self._at(place, skipped), value))
         test = conjunction(self._at(guard, skipped) for guard in self._guards_of(output))
