@@ -31,12 +31,17 @@ if TYPE_CHECKING:
     from .engine.session import Interrupted, Session
     from .engine.tables import Report
     from .lowering.files import lower, lower_sources
+    from .run.accuracy.options import AccuracyOptions, Input
+    from .run.accuracy.results import AccuracyTuning
+    from .run.accuracy.tuning import tune_accuracy
     from .run.compare import Tolerance
     from .run.tune import TuneOptions, Tuning, tune
     from .run.verify import Verification, VerifyOptions, verify
     from .run.verify_cuda import CudaVerification, verify_cuda
 
 __all__ = [
+    "AccuracyOptions",
+    "AccuracyTuning",
     "AnnotateError",
     "CudaOptions",
     "CudaProgram",
@@ -45,6 +50,7 @@ __all__ = [
     "Explanation",
     "FileResult",
     "Home",
+    "Input",
     "Interrupted",
     "Options",
     "Outcome",
@@ -68,6 +74,7 @@ __all__ = [
     "rule",
     "rules",
     "tune",
+    "tune_accuracy",
     "verify",
     "verify_cuda",
     "write",
@@ -76,6 +83,10 @@ __all__ = [
 
 # Imported on first use, so that a plain rewrite does not pay for them.
 _DEFERRED = {
+    "AccuracyOptions": "run.accuracy.options",
+    "AccuracyTuning": "run.accuracy.results",
+    "Input": "run.accuracy.options",
+    "tune_accuracy": "run.accuracy.tuning",
     "CudaOptions": "cuda.results",
     "CudaProgram": "engine.cuda",
     "cuda": "engine.cuda",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from annotator.analysis.plan.planner import Analysis
 from annotator.edits.findings import Finding
+from annotator.edits.knobs import Offer
 
 Check = Callable[[Analysis], list[Finding]]
 
@@ -32,3 +33,5 @@ class Rule:
     """Its edits do not change where any data is used, so no region depends on them."""
     without: tuple[str, Check] | None = None
     """Another rule's name, and what takes the place of `run` when that rule is off."""
+    knobs: Callable[[Analysis], Offer] | None = None
+    """For a rule that approximates: the settings that `annotate tune --max-error` may try."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -37,6 +38,9 @@ class Wishes(NamedTuple):
 
     dialect: Dialect | None = None
     force_offload: bool = False
+    rate: Fraction | None = None
+    fixup: str | None = None
+    as_clause: bool = False
 
 
 class Program:

@@ -8,8 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotator import api
-from annotator.engine.project.configuration import Configurations
+from annotator.engine.options import wishes
+from annotator.engine.project.configuration import Configuration, Configurations
 from annotator.engine.project.database import located
+from annotator.ir.perforation import FIXUPS
 
 _OF_ONE_PROGRAM = ("verify", "cuda", "tune")
 COMMANDS = {
@@ -17,7 +19,7 @@ COMMANDS = {
     "verify": ("FILE...", "build and run before and after; compare the two"),
     "cuda": ("FILE...", "generate CUDA kernels, host code and a Makefile"),
     "lower": ("FILE", "spell OpenACC directives as OpenMP"),
-    "tune": ("FILE...", "search the CUDA kernels' sizes on the GPU"),
+    "tune": ("FILE...", "search kernel sizes, or approximations within a budget"),
     "rules": ("[NAME]", "list the rules, or explain one"),
     "lsp": ("", "serve an editor over standard input and output"),
     "doctor": ("", "show the compilers and GPUs that are found"),
@@ -78,6 +80,7 @@ def analysing_parser(
     )
     parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
     _add_offload_options(parser)
+    _add_perforation_options(parser, tunes=command == "tune")
     _add_project_options(parser)
     add_configuration_options(parser)
     return parser
@@ -94,6 +97,29 @@ def _add_offload_options(parser: argparse.ArgumentParser) -> None:
         "--force-offload",
         action=argparse.BooleanOptionalAction,
         help="also take the loops that have too little work for their copies",
+    )
+
+
+def _add_perforation_options(parser: argparse.ArgumentParser, tunes: bool) -> None:
+    group = parser.add_argument_group(
+        "perforation, with --max-error" if tunes else "with --extend-select perforation"
+    )
+    rate = (
+        "the highest rate to try (default: 0.9)"
+        if tunes
+        else "the share of iterations to skip (default: 0.5)"
+    )
+    fixup = (
+        "the only one to try (default: all but none)"
+        if tunes
+        else "how to fill in their outputs (default: copy)"
+    )
+    group.add_argument("--rate", metavar="R", help=rate)
+    group.add_argument("--fixup", choices=FIXUPS, help=fixup)
+    group.add_argument(
+        "--as-clause",
+        action="store_true",
+        help="write a clause on the loop's directive, not a hint; stock compilers refuse it",
     )
 
 
@@ -139,9 +165,20 @@ def configured(options: api.Options, args: argparse.Namespace) -> api.Options:
     return replace(options, configure=not args.no_config, configuration_file=args.config)
 
 
-def _with_building_flags(options: api.Options, first: Path) -> api.Options:
+def _governing(options: api.Options, first: Path) -> Configuration:
     folder = first.resolve() if first.is_dir() else located(first).parent
-    flags = Configurations(options).governing(folder).building_flags
+    return Configurations(options).governing(folder)
+
+
+def _check_perforation(parser: argparse.ArgumentParser, options: api.Options, first: Path) -> None:
+    wishes(options)
+    settled = _governing(options, first).under(options)
+    if "perforation" not in (*(settled.select or ()), *settled.extend_select):
+        parser.error("--rate, --fixup and --as-clause need --extend-select perforation")
+
+
+def _with_building_flags(options: api.Options, first: Path) -> api.Options:
+    flags = _governing(options, first).building_flags
     return replace(options, compiler_flags=(*flags, *options.compiler_flags))
 
 
@@ -171,8 +208,13 @@ def parse(
         cache_folder=args.cache_dir,
         dialect=args.dialect,
         force_offload=args.force_offload,
+        rate=args.rate,
+        fixup=args.fixup,
+        as_clause=args.as_clause,
     )
     options = configured(options, args)
+    if (args.rate is not None or args.fixup or args.as_clause) and not parser.prog.endswith("tune"):
+        _check_perforation(parser, options, Path(next(iter(args.paths), ".")))
     if parser.prog.endswith(_OF_ONE_PROGRAM):
         options = _with_building_flags(options, Path(args.paths[0]))
     return args, options

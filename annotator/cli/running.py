@@ -55,11 +55,11 @@ def add_comparing_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def split(arguments: str) -> tuple[str, ...]:
+def split(arguments: str, option: str = "--args") -> tuple[str, ...]:
     try:
         return tuple(shlex.split(arguments))
     except ValueError as error:
-        raise AnnotateError(f"cannot read --args: {str(error).lower()}") from error
+        raise AnnotateError(f"cannot read {option}: {str(error).lower()}") from error
 
 
 def program_files(paths: Sequence[str]) -> list[Path]:

@@ -1,4 +1,4 @@
-"""`annotate tune`: search each CUDA kernel's block and tile sizes on the GPU."""
+"""`annotate tune`: search each CUDA kernel's sizes, or with `--max-error` approximations."""
 
 from __future__ import annotations
 
@@ -16,13 +16,14 @@ from annotator.run.compare import Tolerance
 from annotator.run.search import winners
 from annotator.run.tune import check_tune_options
 
+from .accuracy import add_accuracy_options, check_unused, run_accuracy
 from .arguments import analysing_parser, parse
 from .running import add_comparing_options, add_running_options, generate, program_files, split
 
-_DESCRIPTION = (
-    "Times each CUDA kernel with several block and tile sizes, and stores the best for "
-    "`annotate cuda`."
-)
+_DESCRIPTION = """\
+Times each CUDA kernel with several block and tile sizes, and stores the best
+for `annotate cuda`. With --max-error it finds the fastest approximation within
+that budget instead, and writes its hints into the source."""
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -45,11 +46,16 @@ def make_parser() -> argparse.ArgumentParser:
         help="runs of each build (default: %(default)s)",
     )
     add_comparing_options(parser)
+    add_accuracy_options(parser)
     return parser
 
 
 def run(arguments: list[str]) -> int:
-    args, options = parse(make_parser(), arguments)
+    parser = make_parser()
+    args, options = parse(parser, arguments)
+    if args.max_error is not None:
+        return run_accuracy(parser, args, options)
+    check_unused(parser, args)
     tune_options = api.TuneOptions(
         arguments=split(args.args),
         stdin=args.stdin,

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..analysis.program import Wishes
 from ..errors import AnnotateError
 from ..ir.directives import Dialect
+from ..ir.perforation import FIXUPS, rate_of
 
 DIALECTS = {"openmp": Dialect.OPENMP, "openacc": Dialect.OPENACC}
 
@@ -44,6 +45,12 @@ class Options:
     """What `offload` writes: `openmp` or `openacc`. By default, what the program uses already."""
     force_offload: bool | None = None
     """Offload the loops that have too little work for their copies, too."""
+    rate: str | None = None
+    """What `perforation` skips, as a decimal; 0.5 by default. For tuning, the highest tried."""
+    fixup: str | None = None
+    """How `perforation` fills in outputs; `copy` by default. For tuning, the only one tried."""
+    as_clause: bool = False
+    """`perforation` writes a clause of the loop's directive, which stock compilers refuse."""
     itemize: bool = False
     """Give each finding its own `fix`."""
     configure: bool = False
@@ -59,4 +66,11 @@ class Options:
 def wishes(options: Options) -> Wishes:
     if options.dialect is not None and options.dialect not in DIALECTS:
         raise AnnotateError(f"unknown dialect `{options.dialect}`; use `openmp` or `openacc`")
-    return Wishes(DIALECTS.get(options.dialect or ""), bool(options.force_offload))
+    if options.fixup is not None and options.fixup not in FIXUPS:
+        raise AnnotateError(f"unknown fix-up `{options.fixup}`; use one of: {', '.join(FIXUPS)}")
+    try:
+        rate = None if options.rate is None else rate_of(str(options.rate))
+    except ValueError as error:
+        raise AnnotateError(str(error)) from error
+    dialect = DIALECTS.get(options.dialect or "")
+    return Wishes(dialect, bool(options.force_offload), rate, options.fixup, options.as_clause)

@@ -17,14 +17,10 @@ from .options import Options
 if TYPE_CHECKING:
     from rules.rule import Rule
 
-_BUILT_IN = ("map_check", "offload", "triangular", "missing_map", "data_reuse")
+_BUILT_IN = ("map_check", "offload", "triangular", "perforation", "missing_map", "data_reuse")
 _GROUP = "annotator.rules"
 # A hint may name these, so that a file can be shared with releases that have them.
-RESERVED_NAMES = (
-    "perforation",
-    "approx-loads",
-    "fixed-point",
-)
+RESERVED_NAMES = ("approx-loads", "fixed-point")
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Where an approximation would pay, and where it would do harm. Estimates, and no proofs."""

@@ -1,0 +1,1 @@
+"""`annotate tune --max-error`: the fastest approximation that meets an error budget."""
