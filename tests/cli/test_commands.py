@@ -182,6 +182,7 @@ def test_rules():
         b"map-check",
         b"offload",
         b"triangular",
+        b"perforation",
         b"missing-map",
         b"data-reuse",
     ]
