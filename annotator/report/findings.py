@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
@@ -30,10 +30,21 @@ def print_findings(findings: Iterable[Diagnostic], stream: TextIO) -> None:
 
     console = Console(file=stream, soft_wrap=True, highlight=False)
     for finding in findings:
-        text = Text(str(finding))
+        text = Text("\n".join(_wrapped(str(finding), console.width)))
         text.highlight_regex(f"(?<=\\d: ){finding.severity}:", _SEVERITY_STYLES[finding.severity])
         text.highlight_regex(r"`[^`]*`", "bold")
+        text.highlight_regex(r"(?m)^  (help|copies):", "cyan")
         console.print(text)
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    """Between words only, so that a place stays whole for the terminal to link."""
+    from textwrap import wrap
+
+    for line in text.split("\n"):
+        yield from wrap(
+            line, width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+        )
 
 
 def print_diff(diff: bytes, stream: TextIO) -> None:
