@@ -15,6 +15,7 @@ from typing import Any
 
 from ..errors import AnnotateError
 from ..frontend.flags import asking_compiler
+from ..frontend.lexer import lex
 from .confinement import Confinement
 from .options import Options
 from .workers import receive, send
@@ -23,6 +24,7 @@ _MOST_GROWTH = 2 << 30
 _POLLING_SECONDS = 0.02
 _PAUSE_SECONDS = 0.5
 _MOST_UNTIDY = 8
+_REVIEWS_BETWEEN_PURGES = 8
 # Elsewhere an exception could be swallowed by ctypes, or leave the memo half changed.
 _INTERRUPTIBLE = ("annotator.analysis.", "annotator.frontend.lower_")
 
@@ -37,7 +39,7 @@ class _Resident:
             from . import reviewing
 
         self._orders, self._replies = orders, replies
-        self._untidy = 0
+        self._untidy = self._reviews = 0
         self._confinement = Confinement(Options().time_limit, _MOST_GROWTH)
         self._reviewer = reviewing.Reviewer(self._watch)
         self._listener = reviewing.Listener(
@@ -92,6 +94,9 @@ class _Resident:
     def _tidy(self) -> None:
         """Frees old traces in a pause, and sets the rest aside so that no review has to walk it."""
         self._untidy += 1
+        self._reviews += 1
+        if not self._reviews % _REVIEWS_BETWEEN_PURGES:
+            lex.cache_clear()  # it would fill up with former texts of the edited file
         if self._untidy >= _MOST_UNTIDY or not self._has_order(_PAUSE_SECONDS):
             self._untidy = 0
             gc.unfreeze()
