@@ -37,7 +37,8 @@ LDLIBS += bench_repeat.o bench_turns.o
 class Job:
     executable: Path
     arguments: str
-    expected: str
+    expected: str | None
+    """None where it may print anything."""
     runtime: Path | None = None
     """For a rival, the folder with its libraries and kernel_times.so."""
 
@@ -141,8 +142,9 @@ class _Process:
         out, err = (decode((self._folder / name).read_bytes()) for name in ("out", "err"))
         seconds = time.monotonic() - self._started
         run = Run(self._process.wait(), out, err, seconds, self._timed_out, None)
+        expected = out if self._job.expected is None else self._job.expected * self._repeats
         try:
-            largest = deviation(run, self._job.expected * self._repeats)
+            largest = deviation(run, expected)
         except AnnotateError as error:
             return str(error)
         text = self._times.read_text()
