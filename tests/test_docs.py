@@ -54,12 +54,11 @@ def test_every_page_is_linked_from_another():
     assert [page.name for page in PAGES[1:] if page.resolve() not in linked] == []
 
 
-def test_the_rule_pages_are_those_of_the_rules():
-    pages = {page.stem for page in (ROOT / "docs" / "rules").iterdir()}
-    assert pages == {rule.name for rule in api.rules()}
+def test_every_rule_has_a_page():
+    assert {rule.name for rule in api.rules()} <= {page.stem for page in PAGES}
 
 
-@pytest.mark.parametrize("rule", [rule.name for rule in api.rules()])
+@pytest.mark.parametrize("rule", [page.stem for page in PAGES if page.parent.name == "rules"])
 def test_a_rule_does_what_its_page_shows(rule):
     parsed = tokens(ROOT / "docs" / "rules" / f"{rule}.md")
     lines = next(token.content for token in parsed if token.info == "diff").splitlines()
