@@ -130,6 +130,8 @@ def _run_line(loop, places, a, b, out, extra) -> None:
 
     if loop.shape == "line":
         store(out, places, a[places])
+    elif loop.shape == "update":
+        store(out, places, out[places] + a[places])
     elif loop.shape == "outputs":
         store(out, 2 * places, a[places])
         store(out, 2 * places + 1, b[places])
@@ -151,6 +153,8 @@ def _run_nest(loop, sizes, a, b, out) -> None:
 
     if "product" in loop.shape:
         store(matrix(out), matrix(a, rows, depth) @ matrix(b, depth, columns))
+    elif "update" in loop.shape:
+        store(matrix(out), matrix(out) + matrix(a))
     elif "total" in loop.shape:
         out[-1] = 5 + matrix(a).sum(1 - axis) @ model.weights((rows, columns)[axis], rate)
     elif loop.shape == "terms of row sums":

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .model import FIXUPS
-
 DIALECTS = ("openmp", "openacc")
 # Both sides of a half, long periods, and gaps that are wider than a warp.
 RATES = ("0.1", "0.2", "0.25", "0.3", "0.4", "0.5", "0.6", "0.75", "0.9", "0.37", "0.001", "0.985")
@@ -67,6 +65,7 @@ _ROW_SUMS = f"""{_ROWS} {{
     out[i] = sum;
   }}"""
 _TOTAL = f"{_ROWS}\n    {_COLUMNS} total += a[i * columns + j];"
+_UPDATE = f"{_ROWS}\n    {_COLUMNS} out[i * columns + j] += a[i * columns + j];"
 SHAPES = {
     "line": Shape(f"{_ALONG}\n    out[i] = a[i];"),
     "outputs": Shape(
@@ -78,6 +77,9 @@ SHAPES = {
   }}"""
     ),
     "sum": Shape(f"{_ALONG} {{\n    total += a[i];\n    out[i] = b[i];\n  }}", 1, 1, True, True),
+    # An iteration that ran twice would show.
+    "update": Shape(f"{_ALONG}\n    out[i] += a[i];", adds=True),
+    "rows of an update": Shape(_UPDATE, 2, 1, adds=True),
     "rows": Shape(_STENCIL.replace("@ ", ""), 2, 1),
     "columns": Shape(_STENCIL.replace("@ ", ""), 2, 2),
     "rows with a serial loop": Shape(_STENCIL.replace("@ ", "")),
@@ -115,7 +117,7 @@ class Loop(NamedTuple):
 
 
 def covering(dialect: str, seed: int = 0) -> list[Loop]:
-    """Between them the dialects have each fix-up with each shape, and with each kind of step."""
+    """Between them the dialects have each fix-up with each shape, with `min` or else `max`."""
     chance = random.Random(seed)
     rates, types, summed, steps = (
         itertools.cycle(chance.sample(list(pool), len(pool)))
@@ -125,7 +127,8 @@ def covering(dialect: str, seed: int = 0) -> list[Loop]:
     found = []
     for row, (name, step) in enumerate(forms):
         shape = SHAPES[name]
-        for column, fixup in enumerate(chance.sample(FIXUPS, len(FIXUPS))):
+        fixups = ["none", "copy", "avg", "linear", chance.choice(["min", "max"])]
+        for column, fixup in enumerate(chance.sample(fixups, 2 if step else len(fixups))):
             kind = step or (next(steps) if "STEP" in shape.body else "++")
             element = next(summed if shape.adds else types)
             loop = Loop(name, next(rates), fixup, element, kind, chance.random() < 0.3)

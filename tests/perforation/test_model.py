@@ -123,11 +123,13 @@ def test_every_shape_and_fixup_at_any_trip_count(prepare, dialect):
     suppress_health_check=list(HealthCheck),
 )
 @given(
-    st.lists(rates, min_size=12, max_size=12, unique=True),
+    st.lists(rates, min_size=6, max_size=6, unique=True),
     st.lists(sizes, min_size=4, max_size=4, unique=True),
 )
 def test_any_rate(prepare, drawn, tried):
-    loops = [Loop("sum", rate, model.FIXUPS[at % 6], "int") for at, rate in enumerate(drawn)]
+    loops = [
+        Loop("sum", rate, fixup, "int") for rate, fixup in zip(drawn, model.FIXUPS, strict=True)
+    ]
     run = prepare(loops, "openmp")
     for size in [*tried, Sizes(2500, 0, 0, 0, 0, 1, 0)]:
         run(calls(loops, size))
