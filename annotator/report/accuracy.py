@@ -57,7 +57,7 @@ def verdict(tuning: AccuracyTuning) -> str:
         error = amount(max(each.error for each in tuning.confirmations), tuning.metric)
         others = len(tuning.confirmations) - 1
         where = f", the worst of {others + 1} inputs" if others else ""
-        return f"{tuning.winner.speedup:.2f}x as fast, with an error of {error}{where}."
+        return f"{tuning.confirmations[0].speedup:.2f}x as fast, with an error of {error}{where}."
     if not tuning.candidates:
         return "Keep it exact: no loop is worth a trial."
     if not any(each.speedup for each in tuning.candidates):

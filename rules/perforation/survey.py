@@ -7,19 +7,22 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from annotator.analysis.approximation.discrete import IntegerFlow, loads_integers
+from annotator.analysis.approximation.discrete import IntegerFlow, check_reductions, loads_integers
 from annotator.analysis.approximation.feedback import Feedback, feedback
 from annotator.analysis.approximation.workloads import Bound, Workload, known_trips
 from annotator.analysis.loops.contexts import Traces
 from annotator.analysis.loops.forms import assigned
-from annotator.analysis.loops.obstacle import Obstacle
+from annotator.analysis.loops.obstacle import Obstacle, shown
 from annotator.analysis.loops.outputs import effects
 from annotator.analysis.loops.perforations import ParallelLoop, parallel_loops
 from annotator.analysis.plan.anchors import ignores
 from annotator.analysis.program import Program
 from annotator.ir import expressions as e
+from annotator.ir import types as t
 from annotator.ir.perforation import Request
+from annotator.ir.printer import to_c
 from annotator.ir.source import Span
+from annotator.ir.walk import walk
 from annotator.transform.perforation.geometric import geometric
 from annotator.transform.perforation.iterations import Style
 from annotator.transform.perforation.nests import PerforatedNest, for_mending
@@ -121,15 +124,19 @@ class Survey:
         try:
             if trips is not None and trips < _FEWEST_ITERATIONS:
                 raise Obstacle(f"it has only {trips} iterations")
+            check_reductions(loop.directives)
             outputs, sums = effects(self._program, loop)
             self._try_expansion(loop)
             if not outputs and not sums:
                 raise Obstacle("it has no output to fill in, and no sum to rescale")
-            for place in (*(x.origin for x in outputs), *(next(assigned(x)) for x in sums)):
-                self._flow.check(place, loop.statement)
+            for output in outputs:
+                self._flow.check(output.origin, loop.statement)
+                _check_independence(loop, output.origin)
+            for update in sums:
+                self._flow.check_sum(next(assigned(update)), loop.statement)
         except Obstacle as obstacle:
             return Level(loop, obstacle)
-        around = [outer.loop for outer in loop.outer]
+        around = [outer.loop for outer in loop.outer if _is_promised(outer)]
         found = (feedback(context.visit, around) for context in self._traces.at(loop.statement))
         return Level(
             loop,
@@ -145,6 +152,21 @@ class Survey:
             request = Request(Fraction(1, 2), "copy", loop.statement.directive)
             fresh = partial(fresh_name, used_names(self._program, loop.function))
             PerforatedNest(self._program, loop, request, fresh, Style(share=for_mending))
+
+
+def _is_promised(loop: ParallelLoop) -> bool:
+    """OpenACC's `kernels` and `auto` leave it to the compiler whether a loop is parallel."""
+    own = loop.statement.directive
+    is_open = own.clauses_named("auto") or (loop.kernel and "kernels" in loop.kernel.directive.name)
+    return not is_open or bool(own.clauses_named("independent"))
+
+
+def _check_independence(loop: ParallelLoop, output: e.Expr) -> None:
+    loads = (x for x in walk(loop.loop.body) if isinstance(x, e.Index) and t.is_scalar(x.type))
+    for load in () if _is_promised(loop) else loads:
+        if e.root_variable(load) is e.root_variable(output) and to_c(load) != to_c(output):
+            cause = f"{shown(load.span)} may be what another iteration writes, on "
+            raise Obstacle(cause, load.span, advice="if it is not, add `independent`")
 
 
 def _most_cautious(twins: Sequence[Nest]) -> Nest:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -9,8 +10,11 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS, fold
+from ...ir.directives import Directive
+from ...ir.printer import to_c
 from ...ir.source import Span
 from ...ir.walk import children, declared_variables, extreme_called, mentioned_variables, walk
+from ...spelling import quoted
 from ..execution.executor import Execution
 from ..loops.forms import assigned, counted
 from ..loops.obstacle import Obstacle, shown
@@ -20,9 +24,15 @@ from ..trace import Access
 from .strides import holding_variable
 
 _LOGICAL = frozenset({*COMPARISONS, "&&", "||", "!"})
-_SUBSCRIPT, _BOUND = "a subscript", "a loop's bound"
 _Holder = object
 """A variable, a function's result, or one member of the elements of an array."""
+
+
+def check_reductions(directives: Iterable[Directive]) -> None:
+    """One skipped iteration may decide a logical or bitwise reduction."""
+    for clause in (x for directive in directives for x in directive.clauses_named("reduction")):
+        if not {"&", "|", "^", "&&", "||"}.isdisjoint(clause.modifiers):
+            raise Obstacle(f"{quoted(to_c(item.base) for item in clause.items)} is a flag")
 
 
 def is_load(node: e.Node) -> bool:
@@ -50,46 +60,65 @@ class IntegerFlow:
                 )
         self._values: dict[_Holder, list[e.Expr]] = {}
         self._bodies: dict[e.Call, s.Function] = {}
-        self._uses: list[tuple[e.Expr, str]] = []
+        self._nodes: list[e.Node] = []
         for function in program.unit_of:
             for node in walk(function.body):
                 self._note_values(node, function)
-                self._uses += _uses(node)
+                self._nodes.append(node)
 
     def check(self, place: e.Expr, nest: s.Stmt) -> None:
         """Raises an `Obstacle` if what the nest writes there must not be guessed."""
-        for part, holders in self._parts(place):
-            name = shown(place.span)
-            if isinstance(part, t.PointerType):
-                raise Obstacle(f"{name} holds an address")
-            if isinstance(part, t.ScalarType) and (
-                part.kind is t.Arithmetic.BOOL or part.enumerated
-            ):
-                raise Obstacle(f"{name} is a flag")
-            if not t.is_integer(part):
-                continue
-            for use, role in (self._addressing[x] for x in holders if x in self._addressing):
-                raise Obstacle(f"{name} is an index: it is part of {role} on ", use.span)
-            values = list(self._stored(holders, nest))
-            if (
-                values
-                and all(self._is_flag(x, set()) for x in values)
-                and not _is_one_number(values)
-            ):
-                raise Obstacle(f"{name} is a flag")
-            varying = {*map(holding_variable, assigned(nest)), *declared_variables(nest)}
-            for value in values:
-                if origin := self._index_in(value, varying, set()):
-                    raise Obstacle(f"{name} is an index: it is made from {shown(origin.span)}")
-
-    def _parts(self, place: e.Expr) -> Iterator[tuple[t.Type, list[_Holder]]]:
-        """A whole struct is judged by its members."""
+        name, stored = shown(place.span), list(self._stored(self._holders(place), nest))
         if not isinstance(place.type, t.RecordType):
-            yield place.type, self._holders(place)
+            self._check_part(name, place.type, self._holders(place), stored, nest)
             return
         for member in place.type.record.fields:
-            arrays = self._arrays(place)
-            yield t.innermost(member.type), [(array, member.name) for array in arrays]
+            holders: list[_Holder] = [(array, member.name) for array in self._arrays(place)]
+            values = [x for whole in stored for x in self._member_values(whole, member, set())]
+            kind = t.innermost(member.type)
+            self._check_part(f"`{member.name}` in {name}", kind, holders, values, nest)
+
+    def _check_part(
+        self, name: str, kind: t.Type, holders: list[_Holder], values: list[e.Expr], nest: s.Stmt
+    ) -> None:
+        if isinstance(kind, t.PointerType):
+            raise Obstacle(f"{name} holds an address")
+        if not (isinstance(kind, t.ScalarType) and t.is_integer(kind)):
+            return
+        for role, uses in (("a subscript", self._subscripts), ("a loop's bound", self._bounds)):
+            for use in (uses[holder] for holder in holders if holder in uses):
+                raise Obstacle(f"{name} is an index: it is part of {role} on ", use.span)
+        is_choice = bool(values) and all(self._is_flag(value, set()) for value in values)
+        is_named = kind.kind is t.Arithmetic.BOOL or kind.enumerated
+        if is_named or (is_choice and not _is_one_number(values)):
+            raise Obstacle(f"{name} is a flag")
+        varying = {*map(holding_variable, assigned(nest)), *declared_variables(nest)}
+        for origin in filter(None, (self._index_in(value, varying, set()) for value in values)):
+            raise Obstacle(f"{name} is an index: it is made from {shown(origin.span)}")
+
+    def check_sum(self, target: e.Expr, nest: s.Stmt) -> None:
+        """A count that is tested for zero says whether something happened, however rarely."""
+        self.check(target, nest)
+        for use in (self._truths[x] for x in self._holders(target) if x in self._truths):
+            raise Obstacle(f"{shown(target.span)} is a flag: it is tested for zero on ", use.span)
+
+    def _member_values(
+        self, whole: e.Expr, member: t.Field, seen: set[_Holder]
+    ) -> Iterator[e.Expr]:
+        """What one member may be, in the value of a struct."""
+        whole = e.without_casts(whole)
+        if isinstance(whole, e.Initializer) and isinstance(whole.type, t.RecordType):
+            own = zip(whole.values, whole.designators, whole.type.record.fields, strict=False)
+            yield from (x for x, said, field in own if (said[1:] or field.name) == member.name)
+            return
+        holders = [] if is_load(whole) else self._read(whole)
+        for operand in _operands(whole) if holders is None else ():
+            yield from self._member_values(operand, member, seen)
+        for holder in (x for x in holders or () if x not in seen):
+            seen.add(holder)
+            yield from self._values.get((holder, member.name), ())
+            for value in self._values.get(holder, ()):
+                yield from self._member_values(value, member, seen)
 
     def _arrays(self, place: e.Expr) -> list[object]:
         return [*self._buffers.get(place.span, ())] or [*filter(None, [e.root_variable(place)])]
@@ -134,16 +163,27 @@ class IntegerFlow:
         return [self._bodies[expr]] if isinstance(expr, e.Call) and expr in self._bodies else None
 
     @cached_property
-    def _addressing(self) -> dict[_Holder, tuple[e.Expr, str]]:
-        """All that reaches a subscript or a loop's bound as a whole number, with one such use."""
-        found: dict[_Holder, tuple[e.Expr, str]] = {}
-        pending = [(use, (use, role)) for use, role in self._uses]
-        pending.sort(key=lambda entry: entry[1][1] == _SUBSCRIPT)  # these are taken first
+    def _subscripts(self) -> dict[_Holder, e.Expr]:
+        return self._reaching(x for node in self._nodes for x in _subscripts_in(node))
+
+    @cached_property
+    def _bounds(self) -> dict[_Holder, e.Expr]:
+        forms = (counted(node) for node in self._nodes if isinstance(node, s.Loop))
+        return self._reaching(x for form in forms if form for x in (form.first, form.limit))
+
+    @cached_property
+    def _truths(self) -> dict[_Holder, e.Expr]:
+        return self._reaching(x for node in self._nodes for x in _tested_in(node))
+
+    def _reaching(self, uses: Iterable[e.Expr]) -> dict[_Holder, e.Expr]:
+        """All that becomes a part of these as a whole number, each with one such use."""
+        found: dict[_Holder, e.Expr] = {}
+        pending = deque((use, use) for use in uses)
         while pending:
-            expr, use = pending.pop()
-            holders = self._read(expr)
+            expr, use = pending.popleft()
             if t.is_floating(expr.type) or _is_logical(expr):
                 continue
+            holders = self._read(expr)
             if holders is None:
                 pending += [(operand, use) for operand in _operands(expr)]
             for holder in (x for x in holders or () if x not in found):
@@ -192,20 +232,23 @@ class IntegerFlow:
         values = (each for holder in new for each in self._values.get(holder, ()))
         return next(filter(None, (self._index_in(each, varying, seen) for each in values)), None)
 
-    @cached_property
-    def _subscripts(self) -> set[_Holder]:
-        return {holder for holder, (_, role) in self._addressing.items() if role == _SUBSCRIPT}
 
-
-def _uses(node: e.Node) -> Iterator[tuple[e.Expr, str]]:
+def _subscripts_in(node: e.Node) -> Iterator[e.Expr]:
     if isinstance(node, e.Index):
-        yield node.index, _SUBSCRIPT
-    elif (
-        isinstance(node, e.Binary | e.Assign) and t.pointee(node.type) and node.operator[0] in "+-"
-    ):
-        yield from ((x, _SUBSCRIPT) for x in _operands(node) if t.is_integer(x.type))
-    elif isinstance(node, s.Loop) and (form := counted(node)):
-        yield from ((part, _BOUND) for part in (form.first, form.limit))
+        yield node.index
+    elif isinstance(node, e.Binary | e.Assign) and t.pointee(node.type):
+        yield from (x for x in _operands(node) if t.is_integer(x.type))
+
+
+def _tested_in(node: e.Node) -> Iterator[e.Expr]:
+    """What it asks only whether it is zero."""
+    if isinstance(node, s.If | s.Loop | e.Choice) and node.test is not None:
+        yield node.test
+    elif isinstance(node, e.Binary | e.Unary) and node.operator in ("!", "&&", "||"):
+        yield from _operands(node)
+    elif isinstance(node, e.Binary) and node.operator in COMPARISONS:
+        pairs = (node.left, node.right), (node.right, node.left)
+        yield from (side for side, other in pairs if fold(other) == 0)
 
 
 def _operands(expr: e.Expr) -> list[e.Expr]:

@@ -15,7 +15,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
 from ...ir.printer import to_c
-from ...ir.walk import children, declared_variables, extreme_called, is_step
+from ...ir.walk import children, declared_variables, extreme_called, is_step, walk
 from ..loops.forms import assigned, counted
 from ..program import Program
 from .strides import SCATTERED, Strides, carried_by, holding_variable
@@ -86,6 +86,7 @@ class Workload:
         self._program, self._parallel = program, parallel
         self._trips: dict[s.Loop, float] = {}
         self._operations: dict[Loops, float] = {}
+        self._subscripting: set[e.Node] = set()
         self._accesses: list[_Access] = []
         directive = nest.directive
         local = frozenset((*declared_variables(nest), *directive.private, *directive.firstprivate))
@@ -163,7 +164,9 @@ class Workload:
         if isinstance(node, s.Loop):
             self._loop(node, loops, frame, weight)
             return
-        self._operations[loops] = self._operations.get(loops, 0) + weight * _cost(node)
+        self._operations[loops] = self._operations.get(loops, 0) + weight * self._cost(node)
+        if isinstance(node, e.Index):
+            self._subscripting.update(walk(node.index))
         inner = children(node)
         if isinstance(node, s.Variants):
             inner = (node.branches[node.active],)
@@ -180,6 +183,17 @@ class Workload:
             self._access(node, frame, write=False)
         for child in inner:
             self._visit(child, loops, frame, weight)
+
+    def _cost(self, node: e.Node) -> float:
+        """Compilers fold a subscript's sums and products into the load."""
+        if not isinstance(node, e.Binary | e.Assign):
+            is_load = isinstance(node, e.Index) and t.is_scalar(node.type)
+            return float(is_load or isinstance(node, e.Choice | e.Unary))
+        divisor = node.right if isinstance(node, e.Binary) else node.value
+        if node.operator[0] in "/%" and not isinstance(e.without_casts(divisor), e.Literal):
+            return _DIVISION
+        is_folded = node in self._subscripting and node.operator in ("+", "-", "*")
+        return float(node.operator not in ("=", ",") and not is_folded)
 
     def _loop(self, loop: s.Loop, loops: Loops, frame: _Frame, weight: float) -> None:
         trips: float | None = known_trips(loop)
@@ -229,14 +243,6 @@ class Workload:
             for loop, each in frame.strides.items()
         }
         self._accesses.append(_Access(array, place.type.size or 4, write, strides, terms))
-
-
-def _cost(node: e.Node) -> float:
-    if isinstance(node, e.Binary | e.Assign):
-        divisor = node.right if isinstance(node, e.Binary) else node.value
-        divides = node.operator[0] in "/%" and not isinstance(e.without_casts(divisor), e.Literal)
-        return _DIVISION if divides else float(node.operator not in ("=", ","))
-    return float(isinstance(node, e.Index | e.Choice | e.Unary))
 
 
 def _array(place: e.Expr, frame: _Frame) -> object:

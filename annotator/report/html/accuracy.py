@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -35,9 +36,10 @@ class Plot:
 
     def __init__(self, tuning: AccuracyTuning) -> None:
         shown = [x for x in tuning.candidates if x.speedup and math.isfinite(x.error or 0)]
-        errors = [x for x in (tuning.max_error, *(each.error for each in shown)) if x] or [1.0]
-        self._high = math.floor(math.log10(max(errors))) + 1
-        self._low = max(math.floor(math.log10(min(errors))), self._high - _MOST_DECADES)
+        errors = [x for x in (tuning.max_error, *(each.error for each in shown)) if x]
+        errors = [min(max(x, 1e-30), 1e30) for x in errors] or [1.0]
+        marks = _marks(max(min(errors), max(errors) / 10**_MOST_DECADES), max(errors))
+        self._low, self._high = marks[0], marks[-1]
         fastest = max([1.0, *(each.speedup or 0 for each in shown)])
         steps = (digit * 10.0**power for power in range(-1, 12) for digit in (2, 5, 10))
         step = next(step for step in steps if fastest / step < _MOST_TICKS)
@@ -45,18 +47,15 @@ class Plot:
         self.speed_ticks = [
             (self.y(at * step), f"{at * step:g}x") for at in range(round(self._top / step) + 1)
         ]
-        digits = (1, 2, 5) if self._high - self._low <= 3 else (1,)
-        marks = [d * 10.0**power for power in range(self._low, self._high) for d in digits]
-        self.error_ticks = [
-            (self.x(mark), amount(mark, tuning.metric)) for mark in (0, *marks, 10.0**self._high)
-        ]
+        self.error_ticks = [(self.x(mark), amount(mark, tuning.metric)) for mark in (0, *marks)]
         self.points = [self._point(each) for each in shown]
         self.front = self._stairs(tuning.front)
 
     def x(self, error: float) -> float:
-        if error < 10.0**self._low * (1 - 1e-9):
+        if error < self._low:
             return _LEFT
-        share = (math.log10(error) - self._low) / (self._high - self._low)
+        error = min(error, self._high)
+        share = math.log(error / self._low) / math.log(self._high / self._low)
         return round(_LEFT + _ROOM_FOR_ZERO + share * (_RIGHT - _LEFT - _ROOM_FOR_ZERO), 1)
 
     def y(self, speedup: float) -> float:
@@ -72,6 +71,14 @@ class Plot:
         corners = [(self.x(0), self.y(1)), *(self._point(each)[:2] for each in front)]
         rises = "".join(f"H{x}V{y}" for _, (x, y) in pairwise(corners))
         return f"M{corners[0][0]} {corners[0][1]}{rises}H{_RIGHT}"
+
+
+def _marks(least: float, most: float) -> list[float]:
+    """Round numbers, from one at or below `least` to one above `most`."""
+    powers = range(math.floor(math.log10(least)) - 1, math.floor(math.log10(most)) + 2)
+    digits = (1, 2, 5) if most < 1000 * least else (1,)
+    marks = [float(f"{digit}e{power}") for power in powers for digit in digits]
+    return marks[bisect_right(marks, least) - 1 : bisect_right(marks, most) + 1]
 
 
 def tone(site: int) -> str:

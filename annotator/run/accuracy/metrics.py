@@ -14,7 +14,8 @@ from annotator.run.compare import OTHER_ROUNDING, Tolerance
 from .outputs import Values
 
 _Floats = NDArray[np.float64]
-_CHUNK = 1 << 16
+_TINY = math.ulp(0.0)
+_CHUNK = 1 << 14
 """Small enough for the processor's cache, which makes a large file several times quicker."""
 
 
@@ -23,18 +24,20 @@ def measure(metric: str, exact: Values, actual: Values, tolerance: Tolerance) ->
     count = len(exact.numbers)
     with np.errstate(all="ignore"):
         if metric == "miss":
-            return int(misses(exact.numbers, actual.numbers, tolerance).sum()) / count
+            pairs = _chunks(exact.numbers, actual.numbers)
+            return sum(int(misses(*pair, tolerance).sum()) for pair in pairs) / count
         scale = _scale(metric, exact)
         total = 0.0
         for expected, difference in _differences(exact.numbers, actual.numbers):
-            if not np.isfinite(difference).all():
+            if not math.isfinite(difference.max()):
                 return math.inf
             if metric == "relative":
-                # Without the cap, one value near zero would decide the average.
-                parts = np.minimum(difference / np.abs(expected), 1.0)[difference > 0]
+                # Without the cap at 1, one value near zero would decide the average.
+                size = np.fmax(np.abs(expected, out=expected), difference, out=expected)
+                difference /= np.maximum(size, _TINY, out=size)
             else:
-                parts = np.square(difference / scale) if metric == "nrmse" else difference / scale
-            total += float(parts.sum())
+                difference /= scale
+            total += float((np.square(difference) if metric == "nrmse" else difference).sum())
     return math.sqrt(total / count) if metric == "nrmse" else total / count
 
 
@@ -56,15 +59,28 @@ def _scale(metric: str, exact: Values) -> float:
         return 1.0
     if metric == "pixel" and exact.peak:
         return exact.peak
-    finite = exact.numbers[np.isfinite(exact.numbers)]
-    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    low, high = _extremes(exact.numbers)
+    if not math.isfinite(high - low):
+        low, high = _extremes(exact.numbers[np.isfinite(exact.numbers)])
     largest = max(abs(low), abs(high))
     return (high - low if metric == "nrmse" else largest) or largest or 1.0
 
 
-def _differences(exact: NDArray[Any], actual: NDArray[Any]) -> Iterator[tuple[_Floats, _Floats]]:
+def _extremes(numbers: NDArray[Any]) -> tuple[float, float]:
+    return (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
+
+
+def _chunks(
+    exact: NDArray[Any], actual: NDArray[Any]
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     for start in range(0, len(exact), _CHUNK):
-        expected, found = (x[start : start + _CHUNK].astype(np.float64) for x in (exact, actual))
+        yield exact[start : start + _CHUNK], actual[start : start + _CHUNK]
+
+
+def _differences(exact: NDArray[Any], actual: NDArray[Any]) -> Iterator[tuple[_Floats, _Floats]]:
+    for pair in _chunks(exact, actual):
+        expected, found = (side.astype(np.float64) for side in pair)
         difference = np.abs(found - expected)
-        difference[(found == expected) | (np.isnan(found) & np.isnan(expected))] = 0
+        if math.isnan(difference.max()):
+            difference[(found == expected) | (np.isnan(found) & np.isnan(expected))] = 0
         yield expected, difference

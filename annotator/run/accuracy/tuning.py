@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from annotator.edits.knobs import Knob
@@ -171,8 +170,6 @@ class _Tuner:
             )
             for x in (winner.checks if winner else ())
         )
-        if winner:  # its earlier runs were picked for being fast
-            candidates[chosen] = replace(candidates[chosen], speedup=confirmations[0].speedup)
         statistics = self._lab.latest[EXACT].statistics
         on_gpu = statistics.is_gpu if statistics else device.kind == "gpu"
         return AccuracyTuning(
