@@ -88,6 +88,8 @@ def run_accuracy(
     wishes(options)
     files, writes = program_files(args.paths), not args.no_write
     settings = _settings(args, files)
+    for path in (path for path in files if writes and not os.access(path, os.W_OK)):
+        raise AnnotateError(f"{path}: it is read-only; pass --no-write")
     if args.html is not None:
         _check_page(args.html)
     settings = replace(settings, building_flags=tuple(_database_flags(files, options)))

@@ -18,7 +18,7 @@ _MEASURE = "`annotate tune --max-error E` measures it all the same"
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    nests = Survey(analysis.program).nests()
+    nests = (nest for nest in Survey(analysis.program).nests() if nest.levels[0].loop.kernel)
     return [_finding(nest, analysis.wishes) for nest in nests if not nest.is_perforated]
 
 
@@ -48,4 +48,4 @@ def _perforated(nest: Nest, level: Level, wishes: Wishes) -> Finding:
 
 
 def _named(nest: Nest) -> str:
-    return f"this {nest.bound.value} {'kernel' if nest.levels[0].loop.kernel else 'loop'}"
+    return f"this {nest.bound.value} kernel"

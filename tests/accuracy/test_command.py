@@ -98,7 +98,7 @@ def test_json_with_a_metric_command_and_no_writing(wave):
 
 
 def test_cuda_is_timed_by_its_kernels_and_an_idle_one_is_not_tried(write, shim_as_card):  # noqa: F811
-    idle = "  if (argc > 5)\n  #pragma omp target loop map(out)\n  for (int i = 0; i < n; i++) out[i] *= 2;\n"
+    idle = "  if (argc > 5)\n  #pragma omp target teams loop map(out)\n  for (int i = 0; i < n; i++) out[i] *= 2;\n"
     path = write("wave.c", WAVE.replace("  FILE", f"{idle}  FILE"))
     few = ("--rate", 0.1, "--fixup", "copy", "--format", "json", "-j", 1)
     done = tune(path, "--max-error", 0, "--args", "0.1", *OUTPUT, *few)

@@ -6,7 +6,7 @@ be missed; a wrong one is never chosen, since only measured ones count.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ def positions(knob: Knob) -> list[Position]:
 def openings(knobs: Sequence[Knob]) -> list[Setting]:
     """What `climb` asks for first, and then what it may ask for next."""
     ladders = [_ladder(knob, 0) for knob in knobs]
-    return _in_turns([_nearest_first(ladder, _middle(ladder)) for ladder in ladders])
+    return _in_turns([_outlook(ladder, _middle(ladder)) for ladder in ladders])
 
 
 def climb(ledger: Ledger, knobs: Sequence[Knob], budget: float) -> None:
@@ -56,13 +56,28 @@ def _ladder(knob: Knob, variant: int) -> list[Setting]:
     return [(position,) for position in positions(knob) if position.variant == variant]
 
 
-def _middle(ladder: Sequence[Setting]) -> int:
+def _middle(ladder: Sized) -> int:
     return (len(ladder) - 1) // 2
 
 
-def _nearest_first(ladder: Sequence[Setting], step: int) -> list[Setting]:
-    """The stronger ones before the weaker."""
-    return [*ladder[step:], *reversed(ladder[:step])]
+def _outlook(ladder: Sequence[Setting], step: int) -> list[Setting]:
+    """In the order in which a bisection from that step may come to them."""
+    if not ladder:
+        return []
+    above, below = ladder[step + 1 :], ladder[:step]
+    later = _outlook(above, len(above) // 2), _outlook(below, _middle(below))
+    return [ladder[step], *_in_turns(later)]
+
+
+def _strength(record: Record) -> float:
+    return record.setting[0].notch.strength
+
+
+def _is_less_accurate(variant: int, records: Sequence[Record]) -> bool:
+    """Than an earlier variant, at some strength that both have been measured at."""
+    own = {_strength(x): x.error for x in records if x.setting[0].variant == variant}
+    earlier = (record for record in records if record.setting[0].variant < variant)
+    return any(own.get(_strength(record), 0) > record.error for record in earlier)
 
 
 class _Climber:
@@ -83,13 +98,16 @@ class _Climber:
                 others = [
                     _ladder(self._knob, x)[at] for x in later if (at := self._start(x)) is not None
                 ]
-                yield Wish(ladder[step], [*others, *_nearest_first(ladder, step)])
+                yield Wish(
+                    ladder[step], [*_in_turns([ladder[step : step + 2], others]), *ladder[step::-1]]
+                )
                 yield from self._follow(ladder, step, self._knob.variants[variant].own_speed)
 
     def _bisect(self, ladder: Sequence[Setting], step: int) -> Iterator[Wish]:
         low, high = -1, len(ladder)
         while low < step < high:
-            yield Wish(ladder[step], _nearest_first(ladder[low + 1 : high], step - low - 1))
+            own = _outlook(ladder[low + 1 : high], step - low - 1)
+            yield Wish(ladder[step], [*own, *self._rivals(own)])
             record = self._ledger.records[ladder[step]]
             if record.fits(self._budget):
                 low = step
@@ -99,6 +117,12 @@ class _Climber:
             else:
                 high = step
                 step = (low + high) // 2
+
+    def _rivals(self, settings: Sequence[Setting]) -> Iterator[Setting]:
+        """The same steps of the later variants, one of which each will start from."""
+        for variant, entry in enumerate(self._knob.variants):
+            later = (x._replace(variant=variant) for (x,) in settings if x.variant < variant)
+            yield from ((position,) for position in later if position.step < len(entry.notches))
 
     def _follow(self, ladder: Sequence[Setting], step: int, descends: bool) -> Iterator[Wish]:
         """From where another variant ended, which is seldom far from where this one will."""
@@ -115,16 +139,17 @@ class _Climber:
     def _start(self, variant: int) -> int | None:
         """The step at which a later variant could beat the earlier ones, if there is one."""
         entry, timed = self._knob.variants[variant], [x for x in self._own() if not x.failure]
+        missed = [record for record in timed if not record.fits(self._budget)]
+        strength = min((_strength(x) for x in missed if self._leads(x)), default=None)
         if entry.own_speed:
-            fitting = [x.setting[0].notch.strength for x in timed if x.fits(self._budget)]
-            strength = max(fitting, default=entry.notches[(len(entry.notches) - 1) // 2].strength)
-        else:
-            missed = [x for x in timed if not x.fits(self._budget) and self._leads(x)]
-            if not missed:
-                return None
-            strength = min(record.setting[0].notch.strength for record in missed)
-        steps = range(len(entry.notches))
-        return min(steps, key=lambda step: abs(entry.notches[step].strength - strength))
+            fitting = (_strength(x) for x in timed if x not in missed)
+            middle = entry.notches[_middle(entry.notches)].strength
+            own = (_strength(x) for x in missed if x.setting[0].variant == variant)
+            strength = min([max(fitting, default=strength or middle), *own])
+        elif strength is None or _is_less_accurate(variant, timed):
+            return None
+        distances = [abs(notch.strength - strength) for notch in entry.notches]
+        return distances.index(min(distances))
 
     def _own(self) -> list[Record]:
         return [x for x in self._singles() if x.setting[0].knob is self._knob]

@@ -13,6 +13,8 @@ from .confirming import Check, Rejection, confirm
 from .ledger import Ledger, Record
 
 _MOST_CONFIRMATIONS = 5
+_MOST_DOUBTS = 2
+"""Winners that may fail on anything but error. Each further one gives noise another chance."""
 _FINALISTS = 3
 _CLOSE = 1.10
 _AS_FAST = 1.02
@@ -37,7 +39,7 @@ def search(
     """The ledger has the exact program's time already. None means that it should stay exact."""
     if exhaustive:
         ledger.measure([(position,) for knob in knobs for position in positions(knob)])
-    aim = budget
+    aim, doubts = budget, 0
     for _ in range(_MOST_CONFIRMATIONS):
         climb(ledger, knobs, aim)
         combine(ledger, knobs, aim)
@@ -49,6 +51,9 @@ def search(
         if not isinstance(outcome, Rejection):
             return Winner(best, outcome)
         best.rejection = outcome.reason
+        doubts += outcome.error is None
+        if doubts == _MOST_DOUBTS:
+            break
         if outcome.error is not None and best.error < outcome.error:
             # That input is harder by this factor, and is likely to be so for other settings too.
             aim = min(aim, best.error * budget / outcome.error) or aim
