@@ -42,6 +42,9 @@ def make_parser() -> argparse.ArgumentParser:
         help="for a commit hook: quiet, and treat named files as a search would have",
     )
     parser.add_argument(
+        "--exit-zero", action="store_true", help="exit with 0 where the status would be 1"
+    )
+    parser.add_argument(
         "--stdin-filename", metavar="FILE", help="the name of the file that `-` reads"
     )
     parser.add_argument("--version", action="version", version=f"annotate {__version__}")
@@ -68,7 +71,7 @@ def run(arguments: list[str]) -> int:
     if outcome.failed:
         return 2
     remaining = any(f.severity == "error" and not (writes and f.fixable) for f in outcome.findings)
-    return int(remaining or (outcome.changed and not writes))
+    return int(not args.exit_zero and (remaining or (outcome.changed and not writes)))
 
 
 def _check_usage(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
@@ -86,7 +89,11 @@ def _check_usage(parser: argparse.ArgumentParser, args: argparse.Namespace) -> N
 
 def _from_stdin(name: Path, options: api.Options, writes: bool) -> api.Outcome:
     data = sys.stdin.buffer.read()
-    outcome = api.rewrite_sources({name: data}, options)
+    try:
+        outcome = api.rewrite_sources({name: data}, options)
+    except api.AnnotateError:
+        sys.stdout.buffer.write(data if writes else b"")  # an editor may take it for the new text
+        raise
     if writes:
         sys.stdout.buffer.write(outcome.files[0].after if outcome.files else data)
     return outcome

@@ -31,6 +31,7 @@ from .results import CudaOptions, Launched
 from .schedules.blocks import Blocks
 from .schedules.kernel import Kernel, Setting, Single, address_name, passed_type
 from .schedules.mended import Mended, with_rows_along
+from .schedules.overlapped import overlapped
 from .schedules.points import Points
 from .schedules.teams import in_teams
 from .schedules.tiles import in_tiles
@@ -198,6 +199,7 @@ class Translation:
         grids = [with_indices_inlined(grid).coalesced() for grid in pieces]
         held = [with_accumulators(grid) for grid in grids] if aliasing.can_be_tested else grids
         relies = any(a is not b for a, b in zip(grids, held, strict=True))
+        relies |= aliasing.can_be_tested and any(map(perforations.reads_neighbours, grids))
         if aliasing.is_proved or not (relies or (widened and widened.needs_distinct)):
             return [row for grid in held for row in self._best(grid, setting)]
         fast = [row for grid in held for row in self._best(grid, replace(setting, restrict=True))]
@@ -213,7 +215,8 @@ class Translation:
     def _simple(thinned: Thinned, setting: Setting, *, plain: bool = False) -> Kernel:
         grid, mender = thinned
         if mender is not None:
-            return Mended(with_rows_along(grid, mender.sieve.header), setting, mender)
+            grid = with_rows_along(grid, mender.sieve.header)
+            return overlapped(grid, setting, mender) or Mended(grid, setting, mender)
         return Points(grid, setting, plain=plain) if grid.dimensions else Single(grid, setting)
 
     def _best(self, exact: Grid, setting: Setting) -> list[str]:

@@ -60,6 +60,10 @@ class Perforations:
                 return loop, form
         return None
 
+    def reads_neighbours(self, grid: Grid) -> bool:
+        found = self._dimension(grid)
+        return found is not None and found[0].requests[0].reads_neighbours
+
     def suit(self, grids: list[Grid], whole: Grid) -> bool:
         """Whether these parts of a nest can be perforated as the whole of it is asked to be."""
         for loop in (x for x in self._loops if x.loop.span.overlaps(whole.span)):
@@ -110,13 +114,15 @@ class Perforations:
         try:
             effects = effects_for(self._program, iteration, request)
             share = Style().share if request.reads_neighbours else for_mending
-            kept = Kept(form, request, effects, self._fresh, Style(inline=True, share=share))
+            kept = Kept(
+                form, grid.block, request, effects, self._fresh, Style(inline=True, share=share)
+            )
         except Obstacle:
             return Thinned(grid)
         if kept.has_neighbours and not grid.is_sized:
             return Thinned(grid)
         self._done.add(loop)
-        body = (x for statement in kept.body(grid.block) for x in statements_of(statement))
+        body = (x for statement in kept.body() for x in statements_of(statement))
         dimensions = tuple(kept.sieve.header if x is form else x for x in grid.dimensions)
         thin = replace(grid, dimensions=dimensions, body=tuple(body), exact=grid)
         return Thinned(thin, kept if kept.has_neighbours else None)

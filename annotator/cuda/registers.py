@@ -12,6 +12,7 @@ from ..ir import types as t
 from ..ir.source import NOWHERE
 from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, is_pure, mentioned_variables, statements_of, walk
+from ..transform.perforation.sieve import KEPT
 from .arguments import changed_variables
 from .device.library import is_mathematics
 from .grids import Grid, serial_form
@@ -57,17 +58,16 @@ def with_indices_inlined(grid: Grid) -> Grid:
 
 
 def _is_index(value: e.Expr) -> bool:
-    """A division is too slow to repeat, but for perforation's `kept * 10 / 7`."""
+    """A division is too slow to repeat, but for those of a perforated counter."""
     divisions = (n for n in walk(value) if isinstance(n, e.Binary) and n.operator in ("/", "%"))
-    slow = not all(map(_is_ratio, divisions))
+    slow = any(not _is_turn(division) for division in divisions)
     return not slow and not isinstance(value, e.Initializer) and bool(mentioned_variables(value))
 
 
-def _is_ratio(division: e.Binary) -> bool:
-    product = division.left
-    if division.operator != "/" or not isinstance(product, e.Binary) or product.operator != "*":
-        return False
-    return all(isinstance(e.without_casts(x), e.Literal) for x in (product.right, division.right))
+def _is_turn(division: e.Binary) -> bool:
+    """`fixup(none)` reaches here as source text, in which only the counter's name tells."""
+    counters = mentioned_variables(division)
+    return len(counters) == 1 and KEPT in counters[0].name
 
 
 def with_accumulators(grid: Grid) -> Grid:

@@ -125,7 +125,7 @@ class Survey:
             if trips is not None and trips < _FEWEST_ITERATIONS:
                 raise Obstacle(f"it has only {trips} iterations")
             check_reductions(loop.directives)
-            outputs, sums = effects(self._program, loop)
+            outputs, sums, _ = effects(self._program, loop)
             self._try_expansion(loop)
             if not outputs and not sums:
                 raise Obstacle("it has no output to fill in, and no sum to rescale")

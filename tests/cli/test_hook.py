@@ -90,3 +90,12 @@ def test_copies_that_run_at_once_give_what_one_gives(write):
         assert copy.returncode == 0, said
     assert {name: Path(name).read_text() for name in files} == expected
     assert set(os.listdir()) == {".git", *files}
+
+
+def test_an_editor_gets_its_buffer_back_whatever_goes_wrong(write):
+    lost = ALONE.replace("map(a[0:n])", "map(from: a[0:n])").encode()
+    assert annotate("-", stdin=lost).returncode == 1
+    assert annotate("-", "--exit-zero", stdin=lost).returncode == 0
+    write("annotate.toml", "selcet = []\n")
+    done = annotate("-", stdin=lost)
+    assert (done.returncode, done.stdout) == (2, lost)

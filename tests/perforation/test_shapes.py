@@ -142,4 +142,4 @@ def test_a_file_with_the_clause_is_rewritten_verified_and_planned_again(write, t
 def test_a_hint_follows_a_serial_loop_into_its_kernel(write):
     source = function("#pragma annotate perforation(0.5) fixup(avg)", "a[i] = b[i] * b[i];")
     program = api.cuda([write("f.c", source.decode())], api.Options(force_offload=True))
-    assert [kernel.schedule for kernel in program.kernels] == ["mended"]
+    assert [kernel.schedule for kernel in program.kernels] == ["overlapped", "mended"]

@@ -6,7 +6,7 @@ counter by arithmetic. The place of an iteration that did not run is then known 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -68,6 +68,8 @@ class Effects(NamedTuple):
     outputs: list[Output]
     sums: list[e.Expr]
     """The updates that add to something which all iterations share."""
+    places: Mapping[e.Expr, str] = {}
+    """For each target that is an output: the text of its place."""
 
 
 def effects(program: Program, loop: ParallelLoop) -> Effects:
@@ -85,6 +87,7 @@ class Scan:
         self._stores = Stores(program)
         self._own, self._varying = iteration.own, iteration.varying
         self._sums = Sums(iteration)
+        self._places: dict[e.Expr, str] = {}
 
     def effects(self) -> Effects:
         if self._counter in self._varying:
@@ -94,7 +97,7 @@ class Scan:
         found = _without_repeats(self._sequence([self._iteration.body], {}))
         for output in found:
             self._check(output)
-        return Effects(found, self._sums.updates)
+        return Effects(found, self._sums.updates, self._places)
 
     def _check_hidden_writes(self, node: e.Node) -> None:
         if isinstance(node, e.Opaque):
@@ -199,6 +202,7 @@ class Scan:
         if place is None:
             cause = f"where {shown(target.span)} lies is known only by running the iteration, on "
             raise Obstacle(cause, target.span)
+        self._places[target] = to_c(place)
         return Output(place, (), target)
 
     def _written(self, node: e.Node, values: Values) -> list[Output]:

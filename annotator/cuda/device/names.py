@@ -17,7 +17,7 @@ typename using virtual wchar_t xor xor_eq
 annotate std dim3 threadIdx blockIdx blockDim gridDim warpSize
 assert errno linux unix major minor stdin stdout stderr EOF NULL NAN INFINITY HUGE_VAL
 BUFSIZ MAXFLOAT BIG_ENDIAN LITTLE_ENDIAN BYTE_ORDER MAX_INPUT NZERO alloca offsetof
-THREADS POINTS LANES TEAMS UNROLL ROWS COLUMNS DEPTH
+THREADS POINTS LANES TEAMS UNROLL ROWS COLUMNS DEPTH OWNED
 """
 _RESERVED = frozenset(_WORDS.split())
 """Keywords, the macros of CUDA's headers, and the parameters of the schedules' templates."""

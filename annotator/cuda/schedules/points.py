@@ -48,14 +48,14 @@ class Points(Kernel):
     def __init__(self, grid: Grid, setting: Setting, *, plain: bool = False) -> None:
         super().__init__(grid, setting)
         depth = len(self.axes)
-        is_light = not plain and depth <= 3 and _is_light(grid.exact or grid)
+        light = not plain and depth <= 3 and is_light(grid.exact or grid)
         self.run = self.axes[-min(depth, 3)]
         self.index = ("x_", "y_", "z_", f"z_ % {self.run.count}")[min(depth, 4) - 1]
         self.in_strips, self.lead = False, 0
         self.strides = bool(grid.reductions) or not grid.is_sized
         self.planes = " * ".join(axis.count for axis in self.axes[:-2])
-        self.choices = list(self._choices(is_light, plain))
-        self.description = "several points a thread" if is_light else "one point a thread"
+        self.choices = list(self._choices(light, plain))
+        self.description = "several points a thread" if light else "one point a thread"
         self.body = self._lines(grid.body) + self._last_values()
         self.full: str | None = None
         self.store = self.result_type = ""
@@ -68,18 +68,18 @@ class Points(Kernel):
         first = grid.dimensions[-1]
         if depth > 1 and not (self.in_strips or self.strides) and first.rising and first.unit_step:
             self.lead = (fold(first.first) or 0) % _WARP
-        if is_light or self.guards:
-            self._anchor(is_light)
-            self._unguarded(list(regrouped(without(grid.segments, grid.guards))), is_light)
+        if light or self.guards:
+            self._anchor(light)
+            self._unguarded(list(regrouped(without(grid.segments, grid.guards))), light)
             self.printer.replaced = {}
 
-    def _choices(self, is_light: bool, plain: bool) -> Iterator[Sizes]:
+    def _choices(self, light: bool, plain: bool) -> Iterator[Sizes]:
         depth = min(len(self.axes), 3)
         shapes = [*([] if plain else self._hinted()), *_CHOICES[depth]]
         found = (
             {"threads": threads}
             | ({"width": width} if depth > 1 else {})
-            | ({"points": points} if is_light else {})
+            | ({"points": points} if light else {})
             for threads, width, points in shapes[: 1 if plain else None]
         )
         yield from {tuple(sizes.items()): sizes for sizes in found}.values()
@@ -113,10 +113,10 @@ class Points(Kernel):
         is_last = " && ".join(f"{x.name} == {x.range}.at({x.count} - 1)" for x in self.axes)
         return "\n".join(["", f"if ({is_last}) {{", *rows, "}"]) if rows else ""
 
-    def _anchor(self, is_light: bool) -> None:
+    def _anchor(self, light: bool) -> None:
         grid = self.grid
         run = grid.dimensions[-min(len(self.axes), 3)]
-        if is_light and len(self.axes) > 1 and run.rising and run.unit_step:
+        if light and len(self.axes) > 1 and run.rising and run.unit_step:
             arrays = (grid.fixed | self.printer.shared) - grid.summed
             found = anchored(grid, run.counter, arrays, self.printer)
             self.anchors, self.printer.replaced = found.declarations, found.places
@@ -124,10 +124,10 @@ class Points(Kernel):
             self._is_prefetched = self.setting.restrict and bool(found.prefetches)
             self.anchors += found.prefetches if self._is_prefetched else []
 
-    def _unguarded(self, statements: list[s.Stmt], is_light: bool) -> None:
+    def _unguarded(self, statements: list[s.Stmt], light: bool) -> None:
         *first, last = statements or [s.Evaluate(None)]
         store = last.expr if isinstance(last, s.Evaluate) else None
-        waits = is_light and not self._is_prefetched
+        waits = light and not self._is_prefetched
         if not (waits and isinstance(store, e.Assign) and self._can_wait(store, first)):
             self.full = self._lines(statements)
             return
@@ -155,7 +155,7 @@ class Points(Kernel):
         return known and e.root_variable(target) not in grid.summed and not writes_memory(rest, own)
 
 
-def _is_light(grid: Grid) -> bool:
+def is_light(grid: Grid) -> bool:
     nodes = list(walk(grid.block))
     calls = any(isinstance(node, e.Call) and not is_mathematics(node.callee) for node in nodes)
     return not (calls or has_loop(grid.block)) and len(nodes) <= _LARGEST_LIGHT_BODY

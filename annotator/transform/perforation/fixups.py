@@ -11,11 +11,10 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
-from .sieve import BITS, Fresh, combined, compared, declare, new_variable
+from .sieve import BITS, WORD, Fresh, combined, compared, declare, new_variable
 
 _MOST_PARTS = 16
 _NARROW, _WORD_SIZE = 2, 4
-_WORD = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned", size=_WORD_SIZE)
 _LONGEST_IN_A_WORD = 1 << 14
 """Twice such an offset, times a narrow difference, fits in 32 bits."""
 
@@ -91,7 +90,7 @@ def _whole_mean(known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Expr]:
 def _whole_interpolation(known: Known, fresh: Fresh) -> tuple[list[s.Stmt], e.Expr]:
     """The size of the change is rounded. Unsigned numbers hold any difference, and wrap back."""
     size = known.own.type.size or 0
-    bits = _WORD if size <= _WORD_SIZE and known.longest <= _LONGEST_IN_A_WORD else BITS
+    bits = WORD if size <= _WORD_SIZE and known.longest <= _LONGEST_IN_A_WORD else BITS
     own, after, offset, distance = (
         e.Cast(bits, x) for x in (known.own, known.after, known.offset, known.distance)
     )

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
-from ...analysis.loops.forms import Counted, escapes
+from ...analysis.loops.forms import Counted, escapes, without_implicit_casts
 from ...analysis.loops.iterations import depends
 from ...analysis.loops.obstacle import Obstacle, shown
 from ...analysis.loops.outputs import Effects, Frame, Inner, Output
@@ -47,10 +47,29 @@ class Lanes(NamedTuple):
     neighbour: Callable[[e.Expr, int], e.Expr]
 
 
+class Held(NamedTuple):
+    """An iteration whose outputs wait in variables until their neighbours are known."""
+
+    values: list[tuple[e.Ref, e.Ref, e.Ref]]
+    """Before, own and after, for each output."""
+    computing: list[s.Stmt]
+    """Sets the last of each three."""
+    storing: list[s.Stmt]
+    looks_back: bool
+
+
 class Kept:
     def __init__(
-        self, form: Counted, request: Request, effects: Effects, fresh: Fresh, style: Style
+        self,
+        form: Counted,
+        body: s.Stmt,
+        request: Request,
+        effects: Effects,
+        fresh: Fresh,
+        style: Style,
     ) -> None:
+        self._body = body
+        self._places = effects.places
         self.sieve = Sieve(form, request.rate, fresh)
         self._fixup = request.fixup
         self._counter = form.counter
@@ -75,8 +94,9 @@ class Kept:
                 cause = f"some iterations write {shown(output.origin.span)}, and others not, on "
                 raise Obstacle(cause, output.origin.span)
 
-    def _name(self, suffix: str, type_: t.Type = LONG, *, const: bool = True) -> e.Ref:
-        return new_variable(self._fresh(f"{self._counter.name}_{suffix}"), type_, const=const)
+    def _name(self, suffix: str, type_: t.Type | None = None, *, const: bool = True) -> e.Ref:
+        name = self._fresh(f"{self._counter.name}_{suffix}")
+        return new_variable(name, type_ or self.sieve.type, const=const)
 
     def _at(self, node: N, turn: e.Expr) -> N:
         value = self.sieve.value(turn)
@@ -85,14 +105,14 @@ class Kept:
     def _writes_all(self, turn: e.Expr) -> list[e.Expr]:
         return [self._at(test, turn) for test in self._guards]
 
-    def body(self, body: s.Stmt) -> list[s.Stmt]:
+    def body(self) -> list[s.Stmt]:
         """With the fix-up, unless that has to wait."""
-        computed = self._computed(body)
+        computed = self._computed(self._body)
         return computed if self.has_neighbours else computed + self.fill()
 
     def _computed(self, body: s.Stmt) -> list[s.Stmt]:
-        sieve, weight = self.sieve, self._name("weight")
-        share = combined(sieve.end(), "-", sieve.turn())
+        sieve, weight = self.sieve, self._name("weight", t.INT)
+        share = e.Cast(t.INT, combined(sieve.end(), "-", sieve.turn()))
         body = substituted(body, lambda x: _weighted(x, weight) if x in self._sums else None)
         fills = conjunction(self._writes_all(sieve.turn()))
         if fills is None:
@@ -101,10 +121,10 @@ class Kept:
             return [*[declare(weight, share)] * bool(self._sums), *self._run(body, sieve.turn())]
         # An iteration that has nothing to pass on runs the skipped ones after it too.
         flag, turn = self._name("fills", t.INT), self._name("run", const=False)
-        stop = e.Choice(LONG, flag, combined(sieve.turn(), "+", 1), sieve.end())
+        stop = e.Choice(sieve.type, flag, combined(sieve.turn(), "+", 1), sieve.end())
         return [
             declare(flag, e.Choice(t.INT, fills, number(1), number(0))),
-            *[declare(weight, e.Choice(LONG, flag, share, number(1)))] * bool(self._sums),
+            *[declare(weight, e.Choice(t.INT, flag, share, number(1)))] * bool(self._sums),
             loop_of(counting(turn, sieve.turn(), stop), s.Block(tuple(self._run(body, turn)))),
         ]
 
@@ -117,6 +137,41 @@ class Kept:
         start = declare(e.Ref(counter.type, counter), self.sieve.value(turn))
         return [start, body] if depends(body, counter) else [body]
 
+    @property
+    def can_be_held(self) -> bool:
+        """Whether it stores only numbers, in every case, and never reads their arrays."""
+        nodes = list(walk(self._body))
+        roots = {e.root_variable(output.place) for output in self._outputs}
+        stores = {n.target for n in nodes if isinstance(n, e.Assign) and n.operator == "="}
+        mentions = sum(isinstance(n, e.Ref) and n.variable in roots for n in nodes)
+        direct = all(x in stores and e.root_variable(x) in roots for x in self._places)
+        plain = all(is_number(x.place.type) and not x.frames for x in self._outputs)
+        simple = not (self._sums or any(escapes(self._body)))
+        return plain and direct and simple and mentions == len(self._places)
+
+    def held(self) -> Held:
+        values = {}
+        for output in self._outputs:
+            root = e.root_variable(output.place)
+            before, own, after = (
+                new_variable(
+                    self._fresh(f"{root.name if root else 'value'}_{side}"),
+                    output.place.type,
+                    const=False,
+                )
+                for side in ("before", "own", "after")
+            )
+            values[to_c(output.place)] = before, own, after
+        targets: dict[e.Node, e.Node] = {x: values[text][-1] for x, text in self._places.items()}
+        turn, end = self._name("turn"), self._name("end")
+        storing: list[s.Stmt] = [declare(turn, self.sieve.turn()), declare(end, self.sieve.end())]
+        for output, sides in zip(self._outputs, values.values(), strict=True):
+            own_store = e.Assign(output.place.type, "=", self._at(output.place, turn), sides[1])
+            gap = self._over_gap(turn, end, partial(self._store, output, sides, turn))
+            storing += [s.Evaluate(own_store), *gap]
+        computing = self._run(substituted(self._body, targets.get), self.sieve.turn())
+        return Held(list(values.values()), computing, storing, self._fixup != "linear")
+
     def fill(self, lanes: Lanes | None = None) -> list[s.Stmt]:
         """Gives the outputs of the skipped iterations after the current kept one their values."""
         if not self._outputs:
@@ -124,7 +179,7 @@ class Kept:
         sieve = self.sieve
         turn, end = self._name("turn"), self._name("end")
         may_fill = conjunction([*([lanes.is_own] if lanes else []), *self._writes_all(turn)])
-        last = e.Choice(LONG, may_fill, sieve.end(), turn) if may_fill else sieve.end()
+        last = e.Choice(sieve.type, may_fill, sieve.end(), turn) if may_fill else sieve.end()
         rows: list[s.Stmt] = [declare(turn, sieve.turn()), declare(end, last)]
         for _, group in groupby(self._outputs, self._skeleton):
             outputs = list(group)
@@ -210,7 +265,7 @@ class Kept:
         found: list[e.Expr] = [own, own, own]
         exists = {
             -1: compared(sieve.kept, ">", number(0)),
-            1: compared(sieve.turn(1), "<", sieve.trips),
+            1: compared(sieve.turn(1), "<", sieve.length),
         }
         for side, word in [(-1, "before")] * (self._fixup != "linear") + [(1, "after")]:
             value = self._at(place, sieve.turn(side))
@@ -229,5 +284,7 @@ def _weighted(update: e.Node, weight: e.Expr) -> e.Expr:
     found = term_of(update) if isinstance(update, e.Expr) else None
     assert found is not None
     target, operator, term = found
+    if not t.is_floating(without_implicit_casts(term).type):
+        weight = e.Cast(LONG, weight)  # the sum may be wider than its terms
     product = weight if to_c(term) == "1" else e.Binary(term.type, "*", weight, term)
     return e.Assign(target.type, operator, target, product, span=update.span)

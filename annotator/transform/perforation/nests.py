@@ -54,11 +54,9 @@ class PerforatedNest:
     ) -> None:
         self._loop = loop
         form, effects = form_of(loop), effects_for(program, iteration_of(loop), request)
-        self._kept = kept = Kept(form, request, effects, fresh, style)
+        self._kept = kept = Kept(form, loop.loops[-1].body, request, effects, fresh, style)
         directive = loop.statement.directive
-        self.computing = self._nest(
-            without_clauses(directive, WORDS), kept.body(loop.loops[-1].body)
-        )
+        self.computing = self._nest(without_clauses(directive, WORDS), kept.body())
         self.mending = (
             self._nest(for_mending(directive), kept.fill()) if kept.has_neighbours else None
         )

@@ -19,6 +19,10 @@ from ...ir.source import NOWHERE
 
 LONG = t.ScalarType(t.Arithmetic.SIGNED, name="long long", size=8)
 BITS = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned long long", size=8)
+WORD = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned", size=4)
+_LONGEST_SHORT_PERIOD = 0xFFFF
+KEPT = "_kept"
+"""Follows the counter's name in that of the new one."""
 Fresh = Callable[[str], str]
 """Gives a name like the wanted one that nothing else has."""
 
@@ -81,9 +85,15 @@ class Sieve:
         self.form = form
         self._keeps, self._period = (1 - rate).as_integer_ratio()
         self.longest_gap = -(-self._period // self._keeps) - 1
-        self.kept = new_variable(fresh(f"{form.counter.name}_kept"), LONG, const=False)
+        self.kept = new_variable(fresh(form.counter.name + KEPT), LONG, const=False)
         self.trips = self._trips()
         """Not above zero for a loop that does not run."""
+        counter = form.counter.type
+        is_short = (counter.size or 8) <= 4 and not t.is_unsigned(counter)
+        self.type = WORD if is_short and self._period <= _LONGEST_SHORT_PERIOD else LONG
+        """Of a turn. A GPU takes several times as long to divide 64 bits."""
+        self.length = self._narrowed(self.trips)
+        """The same number, inside the loop."""
         count = combined(combined(self.trips, "*", self._keeps), "+", self._period - 1)
         self.header = counting(self.kept, number(0), combined(count, "/", self._period))
 
@@ -99,22 +109,31 @@ class Sieve:
             combined(combined(span, "+", step), "-", int("=" not in form.operator)), "/", step
         )
 
+    def _narrowed(self, value: e.Expr) -> e.Expr:
+        if self.type is LONG:
+            return value
+        return e.Cast(WORD, value.operand if isinstance(value, e.Cast) else value)
+
     def turn(self, ahead: int = 0) -> e.Expr:
         """Of the current kept iteration, or of one so many ahead."""
-        kept = combined(self.kept, "-" if ahead < 0 else "+", abs(ahead))
-        return combined(combined(kept, "*", self._period), "/", self._keeps)
+        keeps, period = self._keeps, self._period
+        kept = combined(self._narrowed(self.kept), "-" if ahead < 0 else "+", abs(ahead))
+        if self.type is LONG or keeps == 1:
+            return combined(combined(kept, "*", period), "/", keeps)
+        within = combined(combined(combined(kept, "%", keeps), "*", period), "/", keeps)
+        return combined(combined(combined(kept, "/", keeps), "*", period), "+", within)
 
     def end(self) -> e.Expr:
         """The turn after the last that the current kept iteration stands for."""
         following = self.turn(1)
-        return e.Choice(LONG, compared(following, "<", self.trips), following, self.trips)
+        return e.Choice(self.type, compared(following, "<", self.length), following, self.length)
 
     def value(self, turn: e.Expr) -> e.Expr:
         """Of the author's counter."""
         form, first = self.form, as_stored(self.form.first)
         distance = combined(turn, "*", _signed(form.step))
         if not (form.rising and _is(first, 0)):
-            distance = e.Binary(LONG, "+" if form.rising else "-", first, distance)
+            distance = e.Binary(self.type, "+" if form.rising else "-", first, distance)
         return e.Cast(replace(form.counter.type, const=False), distance)
 
 
