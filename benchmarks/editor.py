@@ -116,9 +116,11 @@ async def measure(path: Path, rounds: int) -> dict[str, list[Answer]]:
     """Each round has a new server, and no text comes twice."""
     text = path.read_text()
     added = STATEMENT + "  for (int k = 1; k < n; k += 2)\n    sum -= 1e-9 * a[k - 1];\n"
+    commented = text.replace(DECLARATION, f"  // The error of the first guess.\n{DECLARATION}")
     edits = {
         "open": text,
-        "comment": text.replace(DECLARATION, f"  // The error of the first guess.\n{DECLARATION}"),
+        "comment": commented,
+        "formula": commented.replace(STATEMENT, STATEMENT.replace("* b[k]", "* b[k] / 2")),
         "change": text.replace(STATEMENT, STATEMENT.replace("b[k]", "b[n - 1 - k]")),
         "break": text.replace(STATEMENT, added.removesuffix(";\n") + "\n"),
         "repair": text.replace(STATEMENT, added),
@@ -150,8 +152,9 @@ def present(text: str, found: dict[str, list[Answer]]) -> float:
         "Edit that breaks the syntax: the error": median("break"),
         "Edit that repairs it: the error is gone": median("repair"),
         "Edit to a comment: all findings": median("comment", lambda x: x.findings),
-        "Edit to a kernel: all findings": median("change", lambda x: x.findings),
-        "Edit to a kernel: fixes checked": median("change", lambda x: x.fixes),
+        "Edit to a kernel's arithmetic: all findings": median("formula", lambda x: x.findings),
+        "Edit to a kernel's subscript: all findings": median("change", lambda x: x.findings),
+        "Edit to a kernel's subscript: fixes checked": median("change", lambda x: x.fixes),
     }
     print(
         f"{SAMPLE.name}: {len(text.splitlines())} lines, {text.count('omp target')} kernels; "
@@ -163,7 +166,9 @@ def present(text: str, found: dict[str, list[Answer]]) -> float:
     for title, seconds in rows.items():
         ratios = (f"{seconds / median(name):.2f}" for name in ("bare", "open"))
         print(f"| {title} | {seconds:.2f} | {' | '.join(ratios)} |")
-    slowest = max(median(name, lambda x: x.findings) for name in ("break", "comment", "change"))
+    slowest = max(
+        median(name, lambda x: x.findings) for name in ("break", "comment", "formula", "change")
+    )
     ratio = slowest / median("open")
     print(f"\nSlowest findings after an edit: {ratio:.2f} of the first (limit {LIMIT:g})")
     return ratio

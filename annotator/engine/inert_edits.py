@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ..analysis.program import Program
 from ..frontend.lexer import lex
-from ..ir.expressions import Constant, FunctionRef
+from ..ir.expressions import Binary, Cast, Constant, Expr, FunctionRef, Literal, Node, Unary
 from ..ir.source import Source, decode
 from ..ir.statements import Function
-from ..ir.walk import walk
+from ..ir.types import is_floating
+from ..ir.walk import children, walk
 
 _CHUNK = 1024
 _LOOKS_AT_LAYOUT = re.compile(rb"\\|annotate|\r(?!\n)")
@@ -29,7 +30,7 @@ class Hunk(NamedTuple):
 def inert_hunk(
     old: Source, new: Source, before: Program, after: Callable[[], Program]
 ) -> Hunk | None:
-    """None unless all that differs lies between two statements, or in one untraced function."""
+    """None unless only layout, floating-point arithmetic, or an untraced function differs."""
     head = _common_length(old.data, new.data)
     tail = _common_length(old.data[head:][::-1], new.data[head:][::-1])
     first, last = head, len(old.data) - tail
@@ -48,7 +49,49 @@ def inert_hunk(
             program = after()
             is_alike = _keeps_its_braces(program, new, inside)
             return inside if is_alike and _outward(before) == _outward(program) else None
+    if formulas := _formulas(before, old, first, last):
+        inside = hunk(*formulas[0].span[1:3])
+        found = _formulas(after(), new, inside.start, inside.start + len(inside.text))
+        is_plain = not re.search(
+            rb"#|//|/\*|_Pragma", old.data[inside.start : inside.end] + inside.text
+        )
+        is_whole = all(
+            x.span[1:3] == (inside.start, inside.start + len(inside.text)) for x in found
+        )
+        if is_plain and is_whole and list(map(_inputs, formulas)) == list(map(_inputs, found)):
+            return inside
     return None
+
+
+def _is_arithmetic(node: Node) -> bool:
+    """Traces do not follow the values of floating-point operations."""
+    return isinstance(node, Binary) and node.operator in "+-*/" and is_floating(node.type)
+
+
+def _formulas(program: Program, source: Source, first: int, last: int) -> list[Expr]:
+    """The largest one that holds the range, in each function that shares the text."""
+
+    def holds(node: Node) -> bool:
+        span = node.span
+        return span.source is source and not span.macro and span.start <= first and last <= span.end
+
+    bodies = (function.body for function in program.unit_of if holds(function.body))
+    found = (next((n for n in walk(x) if holds(n) and _is_arithmetic(n)), None) for x in bodies)
+    return [node for node in found if isinstance(node, Expr)]
+
+
+def _inputs(formula: Expr) -> list[str]:
+    """Its type, and what it evaluates other than literals, in order."""
+
+    def within(node: Node) -> Iterator[str]:
+        is_sign = isinstance(node, Unary) and node.operator in ("+", "-")
+        converts = isinstance(node, Cast) and is_floating(node.type)
+        if _is_arithmetic(node) or is_sign or converts:
+            yield from (text for child in children(node) for text in within(child))
+        elif not isinstance(node, Literal):
+            yield node.span.text
+
+    return [formula.type.name, *within(formula)]
 
 
 def _common_length(one: bytes, other: bytes) -> int:

@@ -21,6 +21,7 @@ from annotator.ir.walk import children, directives, names_left_by, walk
 from annotator.spelling import quoted
 
 _MARKED = re.compile(rb"[ \t]*" + re.escape(encode(MARKER)))
+_ELSE = re.compile(rb"(?:[\s}]|/\*(?:[^*]|\*(?!/))*\*/|(?://|#)[^\r\n]*[\r\n])*else\b")
 _KEPT = "this file's generated lines are left as they are"
 _RELIANCE = re.compile(re.escape(RELIES_ON) + r"(.*?) \*/")
 
@@ -216,10 +217,8 @@ def _can_unwrap(block: s.Block, holder: s.Stmt | None) -> bool:
     alone = len(inside) == 1 and not isinstance(inside[0], s.Variants)
     if alone and isinstance(inside[0], s.Directed) and inside[0].body is None:
         return False
-    following = (
-        block.span.source.data[block.span.end :].replace(encode(MARKER), b"", 8).lstrip(b" \t\r\n}")
-    )
-    return alone and not (following.startswith(b"else") and _ends_in_open_if(inside[0]))
+    precedes_else = _ELSE.match(block.span.source.data, block.span.end)
+    return alone and not (precedes_else and _ends_in_open_if(inside[0]))
 
 
 def _ends_in_open_if(statement: s.Stmt | None) -> bool:

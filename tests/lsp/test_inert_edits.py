@@ -5,6 +5,7 @@ ANNOTATE_FUZZ=N tries N random edits on every C case.
 
 import os
 import random
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,6 +55,9 @@ def trial(tmp_path, monkeypatch):
         ("  double *a =", "  // the field\n\n  double *a =", True),
         ("(argv[2]);", "(argv[2]); /* two\n lines */", True),
         ("return x + 1;", "int y = x;\n  return y * y;", True),
+        ("a[i] / 2 + i", "0.25 * a[i] - 1e-3 * i", True),
+        ("a[i] / 2 + i", "a[i + 1] / 2 + i", False),
+        ("a[i] / 2 + i", "2.0 + i", False),
         ("  for (int t", "  // next to an edit\n  for (int t", False),
         ("  double *a =", "    double *a =", False),
         ("(argv[2]);\n ", "(argv[2]);", False),
@@ -90,3 +94,13 @@ def test_random_comments(case, monkeypatch):
             choose(["\n%s", "// n a\n%s", "%s /* x */", "%s /* x\n*/", "\t/* */\n%s"]) % lines[at]
         )
         trial.show("\n".join(lines))
+
+
+@pytest.mark.parametrize("case", FUZZED, ids=lambda path: path.stem)
+def test_random_arithmetic(case, monkeypatch):
+    trial, choose = Trial(case.resolve(), monkeypatch), random.Random(case.name).choice
+    text = case.read_text()
+    trial.show(text)
+    for _ in range(ROUNDS if (places := list(re.finditer(r" [-+*/] ", text))) else 0):
+        place = choose(places)
+        trial.show(text[: place.start()] + choose([" * 1.5 - ", " + "]) + text[place.end() :])

@@ -87,3 +87,8 @@ def test_lines_in_code_that_the_flags_leave_out_keep_the_others(write):
     )
     assert not outcome.changed
     assert "flags leave out" in str(outcome.findings)
+
+
+def test_braces_stay_where_an_else_would_change_its_if(write, tmp_path):
+    body = f"if (n < 0)\n{{ {MARKER}\nif (steps) a[0] = 1;\n}} {MARKER}\n// Why.\nelse a[0] = 2;\nSTEPS {{{GROW}}}"
+    assert compare(tmp_path, {"main.c": program(body)}).outcome.changed
