@@ -73,6 +73,14 @@ void levels(int n, const float *a, float *restrict c, Colour *restrict image) {
   #pragma acc parallel loop collapse(2)
   for (int channel = 0; channel < 3; channel++)
     for (int i = 0; i < n; i++) c[channel * n + i] = heavy(a[i] + channel);
+  // skip .* over `i` .* keeps its accesses coalesced
+  #pragma acc parallel loop gang
+  for (int i = 0; i < n; i++) {
+    float sum = 0;
+    #pragma acc loop vector reduction(+: sum)
+    for (int k = 0; k < n; k++) sum += heavy(a[i * n + k]);
+    c[i] = sum;
+  }
   // skip .* over `y`
   #pragma acc parallel loop gang
   for (int y = 0; y < n; y++) {

@@ -86,8 +86,14 @@ def test_a_nest_with_five_fixups_takes_under_forty_runs():
         (lambda _, variant, x: (x / 2, x * (0.01 if variant == "c" else 9)), ("c", 0.9)),
         (lambda _, variant, x: (x / 2 if variant == "b" else -1, x / 7), ("b", 0.7)),
         (lambda _, variant, x: (x - 0.7, x / 8.5), ("a", 0.8)),
+        (lambda _, v, x: Failure("declined", False) if v == "a" else (x, x / 7), ("b", 0.7)),
     ],
-    ids=["only the last is accurate", "only the second is fast", "only high rates pay"],
+    ids=[
+        "only the last is accurate",
+        "only the second is fast",
+        "only high rates pay",
+        "the first is declined",
+    ],
 )
 def test_later_variants_and_higher_strengths_get_their_turn(model, best):
     setting, _ = tuned(FakeLab(model), [knob("i", 0, "abc", slower="c")], 0.1001)
@@ -153,7 +159,7 @@ def test_it_stays_exact(model, held_out):
     assert tuned(FakeLab(model, held_out=held_out), [knob("i")], 0.1)[0] is None
 
 
-def test_what_does_not_build_is_tried_once_and_a_crash_at_a_lower_strength():
+def test_what_does_not_build_is_not_tried_again_and_a_crash_at_a_lower_strength():
     def model(name, variant, x):
         if name == "p":
             return Failure("does not build", built=False)
@@ -161,7 +167,7 @@ def test_what_does_not_build_is_tried_once_and_a_crash_at_a_lower_strength():
 
     setting, ledger = tuned(FakeLab(model), [knob("p", 0, "ab"), knob("q", 1)], 0.1)
     assert spelled(setting) == [("q", "a", 0.3)]
-    assert sum(name == "p" for x in ledger.records for name, *_ in spelled(x)) == 1
+    assert sum(name == "p" for x in ledger.records for name, *_ in spelled(x)) == 2
 
 
 def test_an_exhaustive_search_finds_what_bisection_misses():

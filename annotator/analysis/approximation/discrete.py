@@ -14,7 +14,6 @@ from ...ir.directives import Directive
 from ...ir.printer import to_c
 from ...ir.source import Span
 from ...ir.walk import children, declared_variables, extreme_called, mentioned_variables, walk
-from ...spelling import quoted
 from ..execution.executor import Execution
 from ..loops.forms import assigned, counted
 from ..loops.obstacle import Obstacle, shown
@@ -32,7 +31,8 @@ def check_reductions(directives: Iterable[Directive]) -> None:
     """One skipped iteration may decide a logical or bitwise reduction."""
     for clause in (x for directive in directives for x in directive.clauses_named("reduction")):
         if not {"&", "|", "^", "&&", "||"}.isdisjoint(clause.modifiers):
-            raise Obstacle(f"{quoted(to_c(item.base) for item in clause.items)} is a flag")
+            name = f"`{to_c(clause.items[0].base)}`" if clause.items else "its reduction"
+            raise Obstacle(f"{name} is a flag")
 
 
 def is_load(node: e.Node) -> bool:

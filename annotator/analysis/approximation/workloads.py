@@ -119,7 +119,11 @@ class Workload:
         return max(self._instructions, self._bytes, 1) / max(instructions, traffic, 1)
 
     def is_contiguous(self, loop: s.Loop) -> bool:
-        """Whether its iterations write neighbouring words, so that skipping some leaves gaps."""
+        """Whether its iterations share lines of the largest array, so that skipping leaves gaps."""
+        largest = max(self._accesses, key=lambda x: (self._count(x), x.write), default=None)
+        return largest is not None and 0 < largest.strides.get(loop, 0) < _SECTOR
+
+    def _writes_along(self, loop: s.Loop) -> bool:
         return any(x.write and 0 < x.strides.get(loop, 0) < _SECTOR for x in self._accesses)
 
     def _traffic(self) -> Iterator[_Stream]:
@@ -151,7 +155,7 @@ class Workload:
         if SCATTERED not in access.strides.values():
             # Where an output is walked by another loop, the two cannot both be coalesced.
             parallel = [x for x in long if x in self._parallel]
-            lanes = [x for x in parallel if self.is_contiguous(x)] or parallel[-1:]
+            lanes = [x for x in parallel if self._writes_along(x)] or parallel[-1:]
             if any(access.strides[x] < _SECTOR for x in lanes):
                 return False
         walks = (x for x in long if x not in self._parallel or x is long[-1])

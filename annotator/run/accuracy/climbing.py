@@ -86,22 +86,17 @@ class _Climber:
 
     def wishes(self) -> Iterator[Wish]:
         """Each is measured before the next is asked for."""
-        first = _ladder(self._knob, 0)
-        yield from self._bisect(first, _middle(first))
-        if any(record.failure and not record.failure.built for record in self._own()):
-            return
-        for variant in range(1, len(self._knob.variants)):
+        for variant, entry in enumerate(self._knob.variants):
             ladder = _ladder(self._knob, variant)
-            later = range(variant + 1, len(self._knob.variants))
-            step = self._start(variant)
-            if step is not None:
-                others = [
-                    _ladder(self._knob, x)[at] for x in later if (at := self._start(x)) is not None
-                ]
-                yield Wish(
-                    ladder[step], [*_in_turns([ladder[step : step + 2], others]), *ladder[step::-1]]
-                )
-                yield from self._follow(ladder, step, self._knob.variants[variant].own_speed)
+            earlier = (x for x in self._own() if x.setting[0].variant < variant)
+            if entry.own_speed and all(record.failure for record in earlier):
+                yield from self._bisect(ladder, _middle(ladder))
+            elif (step := self._start(variant)) is not None:
+                starts = ((x, self._start(x)) for x in range(variant + 1, len(self._knob.variants)))
+                others = [_ladder(self._knob, x)[at] for x, at in starts if at is not None]
+                likely = _in_turns([ladder[step : step + 2], others])
+                yield Wish(ladder[step], [*likely, *ladder[step::-1]])
+                yield from self._follow(ladder, step, entry.own_speed)
 
     def _bisect(self, ladder: Sequence[Setting], step: int) -> Iterator[Wish]:
         low, high = -1, len(ladder)
