@@ -174,6 +174,7 @@ class Pipeline:
         return all(self._versions.may_edit(x) and x.path not in self._closed for x in sources)
 
     def _apportion(self, portions: Portions) -> None:
+        portions.finish()
         undoing: tuple[Edit, ...] = ()
         if self._options.changed_since is not None:
             former = {p: m.former for p, m in self._job.members.items() if m.former is not None}

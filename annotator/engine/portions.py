@@ -7,7 +7,9 @@ that its pieces need.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
@@ -20,9 +22,12 @@ from ..edits.history import History
 from ..ir.source import Span, decode
 from ..ir.statements import Function
 from .diagnostics import Reported
+from .generated import generated_lines
 
 if TYPE_CHECKING:
     from rules.rule import Rule
+
+_HINT = re.compile(rb"#\s*pragma\s+annotate\b")
 
 
 class Piece(NamedTuple):
@@ -49,6 +54,10 @@ class Portions:
         self._needs: dict[Piece, set[Piece]] = {}
         self._maintained: dict[Piece, set[Piece]] = {}
         """For each function that had generated lines, itself and all that it calls."""
+        self._planned: dict[Piece, set[Piece]] = {}
+        """The same for each function that gets a region."""
+        self._stale: set[Piece] = set()
+        """The maintained functions whose generated lines may not stay as they were."""
         self._declared: dict[str, set[Piece]] = {}
         """What each rule has written outside functions, where its later fixes may rest on it."""
         self._reshaped: set[Piece] = set()
@@ -107,11 +116,9 @@ class Portions:
             self._note_changes(rule, fixes, program)
 
     def _note_retraction(self, fixes: Iterable[Fix], program: Program) -> None:
-        """A region was planned for its callees as they were, so any change there concerns it."""
         for piece in self._pieces(edit for fix in fixes for edit in fix.edits):
             self._maintained[piece] = {piece, *self._reached_from(piece, program)}
             self._needs.setdefault(piece, set())
-            self._tie(self._maintained[piece])
 
     def _note_changes(self, rule: Rule, fixes: Iterable[Fix], program: Program) -> None:
         declared = self._declared.setdefault(rule.name, set())
@@ -126,9 +133,24 @@ class Portions:
                     self._needs.setdefault(piece, set()).update(earlier, between)
             if not (fix.parts or rule.keeps_data):
                 self._reshaped |= self._pieces(fix.edits)
-            # A region counts on the kernels and clauses that earlier rules gave its callees.
             for piece in self._pieces(part[0] for part in fix.parts):
-                self._needs[piece] |= self._reached_from(piece, program) & self._reshaped
+                self._planned[piece] = self._reached_from(piece, program)
+
+    def finish(self) -> None:
+        """Called after the last round. A region is planned for its callees as they then are."""
+        restated = set(filter(self._is_restated, self._needs))
+        for piece, reached in self._planned.items():
+            self._needs[piece] |= reached & (restated | self._reshaped)
+            self._tie({piece, *(reached & restated & self._maintained.keys())})
+        for piece, reached in self._maintained.items():
+            if changed := reached & (restated | self._reshaped):
+                self._stale.add(piece)
+                self._tie({piece, *changed})
+
+    def _is_restated(self, piece: Piece) -> bool:
+        history, (first, last) = self._histories[piece.path], self._ranges(piece)
+        before, after = history.versions[0].data[first], history.current.data[last]
+        return generated_lines(before) != generated_lines(after)
 
     def edits_for(self, reported: Reported) -> tuple[Edit, ...]:
         """The rule's own, if they rest on no others; or else those of whole pieces."""
@@ -166,7 +188,9 @@ class Portions:
     ) -> tuple[list[Reported], tuple[Edit, ...]]:
         """What concerns the code that differs from the `former` texts, and how to undo the rest."""
         touched = self._touched(former)
-        kept = self._completed(piece for piece in touched if piece.is_function)
+        # A caller, a macro or a flag can spoil a region as well as a callee can.
+        kept = self._completed({piece for piece in touched if piece.is_function} | self._stale)
+        touched |= self._stale
         self._undone = self._needs.keys() - kept
 
         def is_wanted(report: Reported) -> bool:
@@ -188,23 +212,22 @@ class Portions:
         return found
 
     def _touched(self, former: Mapping[Path, bytes]) -> set[Piece]:
-        """Those whose text is not in the former text of their file, and the regions over them."""
+        """Those whose text is not in the former text of their file."""
         found = set()
         for path, text in former.items():
             data, cuts = self._histories[path].versions[0].data, self._cuts[path]
-            text = text.replace(b"\r\n", b"\n")
+            text = _plain(text)
             for rank, (start, end) in enumerate(pairwise(cuts)):
                 piece = Piece(path, rank)
                 if piece.is_function:
-                    own = data[self._heads[piece] : end + 1]
+                    head = self._heads[piece]
+                    is_old = _has_function(text, _plain(data[head : end + 1]), data, head)
                 else:
                     following = self._heads.get(Piece(path, rank + 1), end)
-                    own = data[start + bool(rank) : following].strip()
-                if own.replace(b"\r\n", b"\n") not in text:
+                    is_old = _plain(data[start + bool(rank) : following]).strip() in text
+                if not is_old:
                     found.add(piece)
-        declarations = any(not piece.is_function for piece in found)
-        over = (p for p, reached in self._maintained.items() if declarations or reached & found)
-        return found.union(list(over))
+        return found
 
     def _ranges(self, piece: Piece) -> tuple[slice, slice]:
         """In the first version and in the last."""
@@ -237,6 +260,26 @@ class Portions:
                 before, after = history.versions[0].data[first], history.current.data[last]
                 for start, end, text in _differences(after, before):
                     yield Edit(history.current, last.start + start, last.start + end, text)
+
+
+def _plain(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n")
+
+
+def _has_function(former: bytes, function: bytes, data: bytes, head: int) -> bool:
+    """Whether it is there with no more to it: a hint or `static` may have been taken off."""
+    lead, at = _lead(data, head), former.find(function)
+    while at >= 0 and _lead(former, at) != lead:
+        at = former.find(function, at + 1)
+    return at >= 0
+
+
+def _lead(text: bytes, head: int) -> list[bytes]:
+    """The words before a function on its line, and those of a hint just above it."""
+    start = text.rfind(b"\n", 0, head) + 1
+    above = text[:start].rstrip().rpartition(b"\n")[2]
+    words = text[start:head].removeprefix(BOM_UTF8).rpartition(b"}")[2].split()
+    return above.split() + words if _HINT.search(above) else words
 
 
 def _is_divided(fix: Fix) -> bool:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..ir.directives import MARKER
-from ..ir.source import encode
 from ..spelling import listing
 from .diagnostics import first_difference
+from .generated import generated_lines
 from .pipeline import Pipeline
 from .project.jobs import Job
 from .results import Diagnostic, FileResult, Outcome
@@ -100,15 +98,15 @@ class Selection:
             yield from (finding for finding in result.findings if not finding.fixable)
 
     def _is_stale(self, path: Path) -> bool:
-        before = _generated_lines(self._contents[path])
-        after = _generated_lines(self._changes[path]) if path in self._changes else before
+        before = generated_lines(self._contents[path])
+        after = generated_lines(self._changes[path]) if path in self._changes else before
         return before != after and (bool(before) or self._serves_a_region(path))
 
     def _serves_a_region(self, path: Path) -> bool:
         """Whether its first generated lines would be for a region that another file has already."""
         others = self._partners(path) if path in self._changes else ()
-        first = not _generated_lines(self._contents[path])
-        return first and any(_generated_lines(self._contents[other]) for other in others)
+        first = not generated_lines(self._contents[path])
+        return first and any(generated_lines(self._contents[other]) for other in others)
 
     def _at_change(self, path: Path, severity: str, message: str, advice: str) -> Diagnostic:
         line = first_difference(self._contents[path], self._changes[path])
@@ -122,14 +120,3 @@ class Selection:
 
     def _group(self, path: Path) -> frozenset[Path]:
         return next((group for group in self._links if path in group), frozenset({path}))
-
-
-def _generated_lines(data: bytes) -> list[tuple[int, list[bytes]]]:
-    """Each with its place in the author's code; how it is indented or wrapped does not matter."""
-    found, place = [], 0
-    for line in re.sub(rb"\\[ \t]*\r?\n", b" ", data).splitlines():
-        if encode(MARKER) in line:
-            found.append((place, line.split()))
-        elif not line.lstrip().startswith(b"#"):
-            place += 1
-    return found

@@ -157,3 +157,84 @@ def test_a_revision_that_git_lacks_is_an_error(write):
     done = annotate("--changed-since", "origin/mian")
     assert done.returncode == 2 and b"no commit or branch `origin/mian`" in done.stderr
     assert Path("two.c").read_text() == TWO
+
+
+def test_a_touched_caller_gets_the_region_of_its_callee_repaired(write, tmp_path):
+    callee = expand(f"static void run(int n, int steps, double *a) {{\nSTEPS {{{KERNEL}}}\n}}\n")
+    plain = program(callee, body="run(n, steps, a);").replace("show(n, a);\n}", "/* end */\n}")
+    path = write("heat.c", plain)
+    api.write(api.rewrite([path]))
+    commit()
+    path.write_text(path.read_text().replace("/* end */", "show(n, a);"))
+    expected = output(plain.replace("/* end */", "show(n, a);").encode(), tmp_path)
+    assert output(since().files[0].after, tmp_path) == expected
+
+
+@pytest.mark.parametrize("change", ["deletion", "configuration", "header"])
+def test_a_region_is_repaired_though_no_function_is_touched(change, write):
+    nudge, quiet = "#define MORE(a) a[1]++\n", "#undef MORE\n#define MORE(a)\n"
+    top = '#include "flags.h"\n' + (
+        quiet if change == "deletion" else "#ifndef MORE\n#define MORE(a)\n#endif\n"
+    )
+    path = write("one.c", top + program(solver("one", "MORE(a);\n"), body="one(n, steps);"))
+    write("flags.h", nudge * (change == "deletion"))
+    assert api.write(api.rewrite([path])).changed
+    commit()
+    if change == "deletion":
+        path.write_text(path.read_text().replace(quiet, ""))
+    elif change == "header":
+        write("flags.h", nudge)
+    else:
+        write("annotate.toml", 'compiler-flags = ["-DMORE(a)=a[1]++"]\n')
+    options = api.Options(changed_since="main", configure=True, isolated=True)
+    assert b"update to(a[1:1])" in api.rewrite([path], options).files[0].after
+
+
+def test_a_second_run_leaves_the_untouched_callees_of_a_new_region(write):
+    nest = "for (int i = 0; i < 5; i++)\nfor (int j = 0; j <= i; j++) a[i * 5 + j] += 1;\n"
+    callee = expand(f"static void lower(int n, double *a) {{\n@map(a[0:n])\n{nest}}}\n")
+    path = write("heat.c", program(callee, body="lower(n, a);"))
+    commit()
+    path.write_text(program(callee, body=f"STEPS {{\nlower(n, a);{KERNEL}}}"))
+    assert regions(api.write(since()).files[0].after) == ["main"]
+    assert not since().changed and api.rewrite([path]).changed
+
+
+@pytest.mark.parametrize("lead", ["#pragma annotate ignore\n", "static "])
+def test_taking_something_off_its_head_touches_a_function(lead, write):
+    path = write("two.c", TWO.replace("void two", f"{lead}void two"))
+    commit()
+    path.write_text(TWO)
+    assert regions(since().files[0].after) == ["two"]
+
+
+def test_a_rename_need_not_be_staged(write):
+    path = write("old.c", TWO)
+    commit()
+    path.rename("new.c")
+    assert not since().changed
+
+
+def test_unsaved_text_is_what_is_compared(write):
+    path = write("two.c", TWO)
+    commit()
+    text = TWO.replace(solver("two"), solver("two", "/* more */\n")).encode()
+    (file,) = api.rewrite_sources({path: text}, api.Options(changed_since="main")).files
+    assert regions(file.after) == ["two"]
+
+
+def test_a_submodule_is_compared_with_its_recorded_commit(write, monkeypatch):
+    path = write("part/two.c", TWO)
+    commit("part")
+    commit()
+    assert not since().changed
+    path.write_text(TWO.replace(solver("two"), solver("two", "/* more */\n")))
+    commit("part")
+    monkeypatch.setenv("GIT_INDEX_FILE", str(Path(".git/index").absolute()))
+    assert regions(since().files[0].after) == ["two"]
+
+
+def test_everything_is_new_before_the_first_commit(write):
+    write("two.c", TWO)
+    git("init")
+    assert regions(since("HEAD").files[0].after) == ["one", "two"]

@@ -242,10 +242,18 @@ class Project:
         return self._reads_all_files(file.configuration)
 
     def former_text(self, file: File) -> bytes | None:
-        """With `changed_since`: None if the file is as it was, and empty if it is new."""
-        if self._revision is None or not (file.given or file.editable):
+        """With `changed_since`: None if it reads as it did, and its own text if it is to be
+        checked again though none of its functions counts as touched."""
+        revision = self._revision
+        if revision is None:
             return None
-        return self._revision.former_text(file.real_path)
+        if not (file.given or file.editable):
+            return file.data if revision.has_changed(Path(file.real_path)) else None
+        former = revision.former_text(Path(file.real_path), file.data)
+        settings = file.configuration.path
+        if former is None and settings is not None and revision.has_changed(located(settings)):
+            return file.data
+        return former
 
     @cached_property
     def _revision(self) -> Revision | None:
