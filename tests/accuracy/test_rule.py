@@ -100,6 +100,15 @@ void use(int n, float *a, float *c, OTHER *d) { heavy(n, a, c); heavy(n, a, d); 
     assert "perforation" not in rewritten(template.replace("OTHER", "bool"), "a.cpp")
 
 
+def test_a_deep_tree_of_calls_is_not_walked():
+    levels = (
+        f"static float f{n + 1}(float x) {{ return {' + '.join([f'f{n}(x)'] * 9)}; }}"
+        for n in range(7)
+    )
+    functions = "\n".join(["static float f0(float x) { return x * x; }", *levels, ""])
+    assert "perforation" in rewritten(functions + heavy(LOOP).replace("v * v", "f7(v)"))
+
+
 @pytest.mark.parametrize(
     ("given", "exact"),
     [

@@ -29,7 +29,9 @@ _LAUNCH = 5e6
 """In bytes that it could have moved."""
 _FIXUP = 4.0
 _PARALLEL_SPACE, _SERIAL_TRIPS, _SHORT = float(1 << 24), 100.0, 8
-_DIVISION, _LIBRARY_CALL, _DEEPEST_CALL = 8.0, 20.0, 6
+_DIVISION, _LIBRARY_CALL = 8.0, 20.0
+_LARGEST_FOLLOWED = 5_000
+"""In IR nodes, with all calls expanded. A larger function counts as a quarter as many steps."""
 _CHEAP_CALLS = ("abs", "min", "max", "floor", "ceil", "trunc", "rint", "fma", "copysign")
 
 
@@ -67,7 +69,6 @@ class _Frame(NamedTuple):
     strides: dict[s.Loop, Strides]
     arrays: Mapping[e.Variable, object]
     """What the caller calls the memory that each parameter points to; None if it is local."""
-    depth: int
 
 
 def known_trips(loop: s.Loop) -> int | None:
@@ -90,7 +91,7 @@ class Workload:
         self._accesses: list[_Access] = []
         directive = nest.directive
         local = frozenset((*declared_variables(nest), *directive.private, *directive.firstprivate))
-        self._visit(nest, (), _Frame(function, local, {}, {}, 0), 1.0)
+        self._visit(nest, (), _Frame(function, local, {}, {}), 1.0)
         self._streams = list(self._traffic())
         self._instructions = sum(self._operations.values()) / _BALANCE
         self._bytes = sum(stream.size for stream in self._streams)
@@ -159,9 +160,8 @@ class Workload:
             if any(access.strides[x] < _SECTOR for x in lanes):
                 return False
         walks = (x for x in long if x not in self._parallel or x is long[-1])
-        return not any(0 < access.strides[x] < _SECTOR for x in walks) and any(
-            access.strides.values()
-        )
+        is_walked = any(0 < access.strides[x] < _SECTOR for x in walks)
+        return not is_walked and any(access.strides.values())
 
     def _visit(self, node: e.Node, loops: Loops, frame: _Frame, weight: float) -> None:
         """`weight` is how often the node runs."""
@@ -215,9 +215,12 @@ class Workload:
         callee = call.callee
         named = callee if isinstance(callee, e.FunctionRef) else None
         body = named and self._program.body_of(named, frame.function)
-        if not body or frame.depth >= _DEEPEST_CALL or self._program.summary(body).recursive:
+        if not body or self._program.summary(body).recursive:
             is_cheap = named and any(word in named.name for word in _CHEAP_CALLS)
             self._operations[loops] += weight * (1 if is_cheap else _LIBRARY_CALL)
+            return
+        if (size := self._program.summary(body).size) > _LARGEST_FOLLOWED:
+            self._operations[loops] += weight * size / 4
             return
         pairs = list(zip(body.parameters, call.arguments, strict=False))
         strides = {
@@ -226,7 +229,7 @@ class Workload:
         }
         arrays = {name: _array(value, frame) for name, value in pairs if t.pointee(name.type)}
         local = frozenset((*declared_variables(body.body), *body.parameters))
-        self._visit(body.body, loops, _Frame(body, local, strides, arrays, frame.depth + 1), weight)
+        self._visit(body.body, loops, _Frame(body, local, strides, arrays), weight)
 
     def _access(self, place: e.Expr, frame: _Frame, write: bool) -> None:
         is_load = isinstance(place, e.Unary) and place.operator == "*"
