@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from annotator.analysis.loops.obstacle import Obstacle
 from annotator.analysis.program import Program
@@ -16,6 +17,7 @@ from annotator.ir.source import Span
 from .plans import Plan
 
 _BEGIN, _END = "#pragma omp declare target", "#pragma omp end declare target"
+_ROUTINE = "#pragma acc routine seq"
 _REST_OF_DECLARATION = re.compile(
     rb"[^;\r\n]*;[ \t]*(//[^\r\n]*|/\*[^\r\n]*\*/)?[ \t]*(\r\n|\n|\r)"
 )
@@ -48,6 +50,11 @@ def declarations(program: Program, plan: Plan) -> list[Edit]:
     return edits
 
 
+def in_order(edits: Iterable[Edit]) -> list[Edit]:
+    """Each once. Between two definitions, the line for the second comes last."""
+    return sorted(dict.fromkeys(edits), key=lambda edit: edit.text.strip() in (_BEGIN, _ROUTINE))
+
+
 def _line(span: Span, offset: int, text: str) -> Edit:
     source = span.source
     newline = source.newline(span.start)
@@ -63,7 +70,7 @@ def _for_function(program: Program, function: s.Function, dialect: Dialect) -> l
         return []
     start = source.line_start(span.start)
     if dialect is Dialect.OPENACC:
-        return [_line(span, start, "#pragma acc routine seq")]
+        return [_line(span, start, _ROUTINE)]
     return [_line(span, start, _BEGIN), _line(span, rest.end(), _END)]
 
 

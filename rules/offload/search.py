@@ -23,7 +23,7 @@ from . import mint, mint_rows, regions
 from .candidates import RULE, Candidate, candidates
 from .notes import TOO_LITTLE, notes
 from .plans import Plan, make_plan
-from .routines import declarations
+from .routines import declarations, in_order
 from .writing import describe, replacement
 
 
@@ -133,10 +133,8 @@ class _Search:
             edit = replacement(self._program, plan)
             places.setdefault(plan.candidate.span[:3], []).append((plan, edit))
         taken = [twins for twins in places.values() if self._agree(twins)]
-        shared = list(
-            dict.fromkeys(
-                x for twins in taken for p, _ in twins for x in declarations(self._program, p)
-            )
+        shared = in_order(
+            x for twins in taken for p, _ in twins for x in declarations(self._program, p)
         )
         calling = (edit for (plan, edit), *_ in taken if plan.needs.functions)
         callers = Fix((*shared, *calling), separable=True)

@@ -108,6 +108,15 @@ def test_a_program_under_two_configurations_is_edited_where_each_allows(write):
         (b'select = [\n"ofload"]\n', ":2: unknown rule `ofload`; did you mean `offload`?"),
         (b'select = "offload"\n', ":1: `select` must be a list of strings"),
         (b'dialect = "acc"\n', "did you mean `openacc`?"),
+        (b"line-length = 80\n", "unknown key `line-length`; there are `version`, `select`"),
+        (b'[functions]\nexclude = ["a"]\n', ":2: `exclude` is inside the table `functions`"),
+        (b'[functions]\ndialect = "openacc"\n', ":2: `dialect` is inside the table"),
+        (b"[lint]\nselect = []\n", ":2: `select` is inside the table `lint`"),
+        (
+            b'compiler-flags = [\n"-I inc"]\n',
+            ':2: `-I inc` would be read as one flag; write "-I", ',
+        ),
+        (b'compiler-flags = ["-DA=1 -DB=2"]\n', 'write "-DA=1", "-DB=2"'),
         (b"force-offload = 1\n", "must be true or false"),
         (b'[functions]\n\nf = "raed"\n', ":3: function effects `f : raed`"),
         (b"version = 2\nnew-key = 1\n", ":1: this release reads version 1"),
@@ -122,6 +131,25 @@ def test_a_bad_file_is_an_error_with_its_line(text, said, write):
     with pytest.raises(api.AnnotateError) as raised:
         configured(".")
     assert str(raised.value).startswith("annotate.toml:") and said in str(raised.value)
+
+
+def test_what_only_looks_like_a_mistake_is_read(write):
+    write("heat.c", ALONE)
+    flags = '["-Imy headers", "-DT=unsigned int", "-DLAST=n - 1"]'
+    write("annotate.toml", f'compiler-flags = {flags}\n[functions]\nselect = "- read"\n')
+    assert configured(".")
+
+
+def test_an_ignore_hint_may_follow_the_kernels_directive(write):
+    hinted = ALONE.replace("map(a[0:n])\n", "map(a[0:n])\n#pragma annotate ignore(data-reuse)\n")
+    assert hinted != ALONE and not changes(write("heat.c", hinted))
+
+
+def test_adjacent_functions_are_declared_one_after_the_other(write):
+    text = "static double f(double x) { return x; }\nstatic double g(double x) { return x; }\n"
+    path = write("scale.c", text + SERIAL.replace("2 * a[i] + i", "g(a[i]) + f(i) + g(i)"))
+    (after,) = changes(path, extend_select=("offload",), force_offload=True).values()
+    assert "end declare target\n#pragma omp declare target\nstatic double g" in after
 
 
 def test_it_is_read_as_windows_saves_it(write):

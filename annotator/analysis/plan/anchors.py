@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...ir import statements as s
 from ...ir.directives import Directive, Role
 from ..program import Program
@@ -18,10 +20,16 @@ def is_ignored(visit: Visit, rule: str) -> bool:
     for outer in visit.ancestors():
         statement = outer.statement
         hints = outer.frame.function.hints if statement is outer.frame.function.body else ()
-        own = (statement.directive,) if isinstance(statement, s.Directed) else ()
-        if any(ignores(directive, rule) for directive in (*hints, *own)):
+        if any(ignores(directive, rule) for directive in (*hints, *_stacked(statement))):
             return True
     return False
+
+
+def _stacked(statement: s.Stmt | None) -> Iterator[Directive]:
+    """The directives on one statement: a hint may stand between a kernel's and its loop."""
+    while isinstance(statement, s.Directed):
+        yield statement.directive
+        statement = statement.body
 
 
 def holder(visit: Visit) -> s.Stmt | None:

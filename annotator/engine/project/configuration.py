@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ...analysis.library import Library
 from ...errors import AnnotateError
-from ...spelling import nearest
+from ...spelling import nearest, quoted
 from ..options import DIALECTS, Options
 from ..registry import find_rule
 from .database import expanded, flattened
@@ -34,6 +34,10 @@ _KEYS: dict[str, tuple[type, str]] = {
     "force-offload": (bool, "true or false"),
     "functions": (dict, 'a table with lines such as save_field = "read -"'),
 }
+_SEVERAL_FLAGS = re.compile(
+    r"^-([DIULlx]|include|isystem|iquote)\s|^-[^\"']*\s-([DIUWfl]\w|std=|[IL]\W|O\d)"
+)
+_LEAST_LIKENESS = 0.5
 _FOR_BUILDING = ("-l", "-L", "-O", "-f", "-m")
 
 
@@ -152,6 +156,7 @@ class _Reader:
                 find_rule(name)
         if "dialect" in table:
             self._require(table["dialect"], DIALECTS, "dialect")
+        self._check_flags(table.get("compiler-flags", ()))
         with self._blaming("compiler-flags"):
             flags = list(expanded(table.get("compiler-flags", ()), str(self._folder)))
         return Configuration(
@@ -174,12 +179,26 @@ class _Reader:
             cause = f"this release reads version {VERSION} of the format, not {version}"
             raise self._bad("version", cause)
         for key, value in table.items():
+            self._check_place(key, value)
             self._require(key, _KEYS, "key")
             kind, wording = _KEYS[key]
             parts = value.values() if type(value) is dict else value if type(value) is list else ()
             texts = (*parts, *[value] * (kind is str))
             if type(value) is not kind or not all(type(x) is str and "\0" not in x for x in texts):
                 raise self._bad(key, f"`{key}` must be {wording}")
+
+    def _check_place(self, key: str, value: object) -> None:
+        """In TOML, every line after a table's header belongs to that table."""
+        for inner, setting in value.items() if isinstance(value, dict) else ():
+            is_function = key == "functions" and type(setting) is str and inner != "dialect"
+            if inner in _KEYS and not (is_function and "-" not in inner):
+                cause = f"`{inner}` is inside the table `{key}`; put it above that table's header"
+                raise self._bad(inner, cause)
+
+    def _check_flags(self, flags: Iterable[str]) -> None:
+        for flag in filter(_SEVERAL_FLAGS.search, flags):
+            apart = ", ".join(f'"{word}"' for word in flag.split())
+            raise self._bad(flag, f"`{flag}` would be read as one flag; write {apart}")
 
     def _for_building(self, flags: list[str]) -> Iterator[str]:
         for flag in (flag for flag in flags if flag.startswith(_FOR_BUILDING) and flag[2:]):
@@ -194,9 +213,12 @@ class _Reader:
 
     def _require(self, word: str, valid: Collection[str], kind: str) -> None:
         if word not in valid:
-            raise self._bad(
-                word, f"unknown {kind} `{word}`; did you mean `{nearest(word, valid)}`?"
-            )
+            from difflib import SequenceMatcher
+
+            guess = nearest(word.lower(), valid)
+            is_near = SequenceMatcher(None, word.lower(), guess).ratio() >= _LEAST_LIKENESS
+            advice = f"did you mean `{guess}`?" if is_near else f"there are {quoted(valid)}"
+            raise self._bad(word, f"unknown {kind} `{word}`; {advice}")
 
     @contextmanager
     def _blaming(self, word: str) -> Iterator[None]:
