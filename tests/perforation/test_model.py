@@ -53,7 +53,7 @@ def check_findings(outcome):
     assert not outcome.failed and not problems, "\n".join(map(str, problems))
 
 
-def lowered(source):
+def lowered(source, schedules):
     """Clang reads no OpenACC, so that takes a second step."""
     outcome = api.lower([source], OPTIONS)
     check_findings(outcome)
@@ -66,9 +66,10 @@ def lowered(source):
     return lambda files, other: built.run(files, width=PARALLEL if other else SERIAL)
 
 
-def generated(source):
+def generated(source, schedules):
     outcome = api.cuda([source], OPTIONS)
     check_findings(outcome)
+    assert {kernel.schedule for kernel in outcome.kernels} >= {*schedules}
     api.write_cuda(outcome, source.with_suffix(""))
     built = shimmed.build(source.with_suffix(""), "CFLAGS=-O0", "NVCCFLAGS=-O0")
     return lambda files, other: shimmed.run(built, files, reverse=other, check=False)
@@ -78,10 +79,10 @@ def generated(source):
 def prepare(request, tmp_path_factory):
     """Builds the loops, and gives a function that makes calls with either order of threads."""
 
-    def prepare(loops, dialect):
+    def prepare(loops, dialect, schedules=()):
         folder = tmp_path_factory.mktemp("loops")
         (folder / "loops.c").write_text(program(loops, dialect))
-        execute = request.param(folder / "loops.c")
+        execute = request.param(folder / "loops.c", schedules)
 
         def run(made, other_order=False):
             (folder / "calls").write_bytes(b"".join(map(bytes, made)))
@@ -99,7 +100,7 @@ def prepare(request, tmp_path_factory):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_shape_and_fixup_at_any_trip_count(prepare, dialect):
     loops = covering(dialect, SEED)
-    run = prepare(loops, dialect)
+    run = prepare(loops, dialect, ("points", "tiles", "teams", "mended", "overlapped"))
 
     @settings(max_examples=FUZZ or 12, deadline=None, derandomize=not FUZZ, database=None)
     @given(sizes, st.booleans())
