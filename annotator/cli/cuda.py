@@ -74,6 +74,7 @@ def _print(program: api.CudaProgram, args: argparse.Namespace) -> None:
     for kernel in program.kernels:
         sizes = ", ".join(f"{name} {value}" for name, value in kernel.sizes.items())
         print(f"{kernel.path}:{kernel.line}: {kernel.name}{f' ({sizes})' if sizes else ''}")
+    sys.stdout.flush()
     if not program.failed:
         made = f"`make -C {args.output}` builds {args.output / program.program}"
         print(f"Wrote {counted(len(program.kernels), 'kernel')}; {made}.", file=sys.stderr)

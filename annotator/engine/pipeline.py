@@ -23,6 +23,7 @@ from .memo import Memo
 from .options import Options, wishes
 from .portions import Portions
 from .project.jobs import Job, Role, single_job
+from .project.linking import reachable
 from .results import Diagnostic, FileResult, Outcome, disjoint, input_error
 from .scope import Scope
 from .versions import Versions
@@ -82,6 +83,7 @@ class Pipeline:
         self._edits_by_file: dict[Path, tuple[Edit, ...]] = {}
         self._reports: list[Reported] = []
         self._links: list[set[Path]] = []
+        self._needed: dict[Path, set[Path]] = {}
         try:
             self._versions = Versions(
                 self._job, self._lost, self._setting.memo, self._setting.watch
@@ -89,7 +91,7 @@ class Pipeline:
             for fault in self._versions.faults.values():
                 self._give_up(fault)
             self._scope.read_hints(self._versions.units())
-            if self._options.itemize or self._options.changed_since is not None:
+            if self._may_be_taken_in_part():
                 self._portions = Portions(self._versions.histories, self.analysis().program)
             for rule in self._rules:
                 if rule.retract is not None:
@@ -106,6 +108,11 @@ class Pipeline:
         if not self._setting.keeps_analyses:
             self._drop_analysis()
         return True
+
+    def _may_be_taken_in_part(self) -> bool:
+        several = sum(member.editable for member in self._job.members.values()) > 1
+        asked = self._options.itemize or self._options.changed_since is not None
+        return asked or (several and self._setting.expands_for is None)
 
     def _give_up(self, fault: Abandoned) -> None:
         casualty = Casualty(str(fault), "please report this, with the file")
@@ -182,6 +189,7 @@ class Pipeline:
         if self._options.itemize:
             self._reports = [x._replace(edits=portions.edits_for(x)) for x in self._reports]
             self._edits_by_file = portions.edits_by_file()
+        self._needed = portions.files_needed()
         self._edit(undoing)
 
     def _may_be_unsafe(self, fix: Fix) -> bool:
@@ -240,9 +248,17 @@ class Pipeline:
         return self._versions.changes()
 
     def links(self) -> tuple[frozenset[Path], ...]:
-        """Disjoint sets of files whose changes are right only together."""
-        changed = self.changes()
-        return disjoint([path for path in group if path in changed] for group in self._links)
+        """Disjoint sets of files that are to be written together."""
+        return disjoint(self.needs().values())
+
+    def needs(self) -> dict[Path, frozenset[Path]]:
+        """For each changed file, itself and those without whose changes its own are wrong.
+
+        A region needs the new kernels and clauses of its callees, which do not need it.
+        """
+        changed = self.changes().keys()
+        direct = {x: (self._needed.get(x, set()) | self.partners(x)) & changed for x in changed}
+        return {path: frozenset(reachable([path], direct.__getitem__)) for path in changed}
 
     def partners(self, path: Path) -> set[Path]:
         """The other files that hold lines of the same regions, changed or not."""

@@ -147,10 +147,17 @@ class Portions:
                 self._stale.add(piece)
                 self._tie({piece, *changed})
 
+    def _is_changed(self, piece: Piece) -> bool:
+        before, after = self._texts(piece)
+        return before != after
+
     def _is_restated(self, piece: Piece) -> bool:
-        history, (first, last) = self._histories[piece.path], self._ranges(piece)
-        before, after = history.versions[0].data[first], history.current.data[last]
+        before, after = self._texts(piece)
         return generated_lines(before) != generated_lines(after)
+
+    def _texts(self, piece: Piece) -> tuple[bytes, bytes]:
+        history, (first, last) = self._histories[piece.path], self._ranges(piece)
+        return history.versions[0].data[first], history.current.data[last]
 
     def edits_for(self, reported: Reported) -> tuple[Edit, ...]:
         """The rule's own, if they rest on no others; or else those of whole pieces."""
@@ -182,6 +189,17 @@ class Portions:
         for piece in self._needs.keys() - self._undone:
             found.setdefault(piece.path, set()).add(piece)
         return {path: tuple(self._edits(self._completed(own))) for path, own in found.items()}
+
+    def files_needed(self) -> dict[Path, set[Path]]:
+        """For each file, those with changes that its own count on."""
+        changed = set(filter(self._is_changed, self._needs.keys() - self._undone))
+        found: dict[Path, set[Piece]] = {}
+        for piece in changed:
+            found.setdefault(piece.path, set()).add(piece)
+        return {
+            path: {piece.path for piece in self._completed(own) & changed}
+            for path, own in found.items()
+        }
 
     def narrow(
         self, former: Mapping[Path, bytes], reports: Iterable[Reported]

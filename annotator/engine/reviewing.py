@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -199,7 +199,7 @@ class Reviewer:
         started, memo, itemized = moment(), self._memo, replace(options, itemize=True)
         memo.checks = False
         pipeline = Pipeline(job, options, Setting(memo, self._watch, casualties, True))
-        wider = _with_partners(job, pipeline.links())
+        wider = _with_partners(job, pipeline.needs())
         outcome = Selection(wider, pipeline, None).outcome()
         if pipeline.changes() and all(len(member.builds) < 2 for member in job.members.values()):
             on_found(replace(_review(job, outcome), is_checked=False))
@@ -245,10 +245,10 @@ def _is_main(job: Job, path: Path) -> bool:
     return _real(next(iter(job.members))) == _real(path)
 
 
-def _with_partners(job: Job, links: Iterable[frozenset[Path]]) -> Job:
+def _with_partners(job: Job, needs: Mapping[Path, frozenset[Path]]) -> Job:
     """An editor can change a file that is not open, so no fix is held back for want of one."""
     members = dict(job.members)
-    for group in (group for group in links if any(members[path].given for path in group)):
+    for group in (group for path, group in needs.items() if job.members[path].given):
         members.update({path: members[path]._replace(given=True) for path in group})
     return job._replace(members=members)
 

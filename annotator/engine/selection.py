@@ -12,7 +12,7 @@ from .diagnostics import first_difference
 from .generated import generated_lines
 from .pipeline import Pipeline
 from .project.jobs import Job
-from .results import Diagnostic, FileResult, Outcome
+from .results import Diagnostic, FileResult, Outcome, disjoint
 
 _MOST_NAMES = 5
 
@@ -25,13 +25,12 @@ class Selection:
         self._changes = pipeline.changes()
         self._veto = veto
         self._rule = pipeline.maintainer
-        self._links = pipeline.links()
+        self._needs = pipeline.needs()
         self._partners = pipeline.partners
         self._split = {
             path: group
-            for group in self._links
-            if len({job.members[path].given for path in group}) > 1
-            for path in group
+            for path, group in self._needs.items()
+            if len({job.members[other].given for other in group}) > 1
         }
         """The files whose changes would be written by halves."""
         self._given = [path for path, member in job.members.items() if member.given]
@@ -50,11 +49,8 @@ class Selection:
             owner = includer.get(path, self._given[0])
             extra[owner] += self._about_other(path, is_included=path in includer)
         files = (self._for_given(path, extra[path]) for path in self._given)
-        linked = (
-            frozenset(self._members[path].name for path in group)
-            for group in self._links
-            if group <= self.written.keys()
-        )
+        groups = disjoint(self._needs[path] for path in self.written)
+        linked = (frozenset(self._members[path].name for path in group) for group in groups)
         return Outcome(tuple(files), tuple(linked))
 
     def _for_given(self, path: Path, extra: list[Diagnostic]) -> FileResult:
@@ -87,15 +83,19 @@ class Selection:
             message = f"`{member.name}` {effect}: {error.message}"
             yield replace(error, severity=severity, message=message)
             return
-        concerned = member.dependent or path in self._split or self._serves_a_region(path)
+        concerned = member.dependent or self._is_awaited(path) or self._serves_a_region(path)
         if concerned and self._is_stale(path) and not self._veto:
             message = f"the generated data directives in `{member.name}` have gone stale"
             yield self._at_change(path, "error", message, self._command(path))
-        elif is_included and path in self._changes and path not in self._split and not self._veto:
+        elif is_included and path in self._changes and not (self._is_awaited(path) or self._veto):
             message = "left unchanged: this header has changes too, and was not given"
             yield self._at_change(path, "note", message, self._command(path))
         if is_included:
             yield from (finding for finding in result.findings if not finding.fixable)
+
+    def _is_awaited(self, path: Path) -> bool:
+        """Whether a given file is held back for want of it."""
+        return any(path in self._split.get(given, ()) for given in self._given)
 
     def _is_stale(self, path: Path) -> bool:
         before = generated_lines(self._contents[path])
@@ -113,10 +113,7 @@ class Selection:
         return Diagnostic(self._members[path].name, line, 1, severity, message, self._rule, advice)
 
     def _command(self, path: Path) -> str:
-        names = sorted(str(self._members[p].name) for p in self._split.get(path, self._group(path)))
+        names = sorted(str(self._members[p].name) for p in self._needs.get(path, [path]))
         return (
             f"rewrite {'them together' if len(names) > 1 else 'it'}: annotate {shlex.join(names)}"
         )
-
-    def _group(self, path: Path) -> frozenset[Path]:
-        return next((group for group in self._links if path in group), frozenset({path}))

@@ -21,6 +21,7 @@ from projects import (
     main,
     told,
 )
+from snippets import expand
 
 from annotator import api
 from annotator.engine.project.outline import PRAGMA, outline
@@ -270,3 +271,13 @@ def test_a_tool_with_its_own_malloc_is_no_part_of_the_program(write):
     write("app/main.c", ALONE)
     write("tools/heap.c", "void *calloc(unsigned long n, unsigned long size) { return 0; }\n")
     assert changes("app/main.c") == changes("app/main.c", isolated=True) != {}
+
+
+@pytest.mark.parametrize("kernel", ["EACH a[i] += 1;\n", "@\nEACH a[i] += 1;\n"])
+def test_a_region_waits_for_the_new_kernels_and_clauses_of_its_callees(kernel, project):
+    project("lib/step.c", STEP.replace("{", "{\n" + expand(kernel), 1))
+    forced = {"extend_select": ("offload",), "force_offload": True}
+    outcome = api.rewrite(["app/main.c"], api.Options(**forced))
+    assert not outcome.changed and "need others in `lib/show.c` and `lib/step.c`" in told(outcome)
+    assert changes("lib/step.c", **forced).keys() == {"lib/step.c"}
+    assert api.rewrite(SOURCES, api.Options(**forced)).linked == (frozenset(map(Path, SOURCES)),)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from ...analysis.library import Library
 from ...frontend.flags import language
@@ -34,7 +35,12 @@ class Node:
         return [self.file, *self.included.found, *self.included.presumed]
 
 
-def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
+_Vertex = TypeVar("_Vertex")
+
+
+def reachable(
+    starts: Iterable[_Vertex], step: Callable[[_Vertex], Iterable[_Vertex]]
+) -> list[_Vertex]:
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for node in found:
