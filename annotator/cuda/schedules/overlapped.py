@@ -6,6 +6,9 @@ nothing waits, but the iterations must not read what they write.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from ...ir import types as t
 from ...transform.perforation.iterations import Kept
 from ..grids import Grid
 from .kernel import Kernel, Setting
@@ -14,12 +17,26 @@ from .points import is_light
 _LIGHT = [(256, 8), (128, 8), (256, 4), (128, 16)]
 _HEAVY = [(128, 16), (128, 8), (128, 32), (256, 16)]
 """Threads, and the points of each."""
+_LONG_GAP = 9
 
 
 def overlapped(grid: Grid, setting: Setting, kept: Kept) -> Overlapped | None:
     if not setting.restrict or grid.reductions or grid.summed or not kept.can_be_held:
         return None
     return Overlapped(grid, setting, kept)
+
+
+def _shapes(
+    light: bool, along_x: bool, gap: int, looks_back: bool, outputs: Sequence[t.Type]
+) -> list[tuple[int, int]]:
+    shapes = _LIGHT if light else _HEAVY
+    if along_x:
+        return [(threads, max(points // (2 if light else 8), 1)) for threads, points in shapes]
+    # Where memory is the limit, many short threads beat fewer repeated rows. Bytes are not.
+    if not light or all((output.size or 0) < 4 for output in outputs):
+        return shapes
+    points = 4 if gap < 2 else 2 if gap < _LONG_GAP or looks_back else 1
+    return [(256, points), (256, 2 * points), (128, points), *shapes]
 
 
 class Overlapped(Kernel):
@@ -32,12 +49,8 @@ class Overlapped(Kernel):
         way = "by shuffles" if self.along_x else "along each thread's rows"
         self.description = f"perforated, and mended {way}"
         self.unrolls = is_light(grid.exact or grid)
-        shapes = _LIGHT if self.unrolls else _HEAVY
-        if self.along_x:
-            shapes = [
-                (threads, max(points // (2 if self.unrolls else 8), 1))
-                for threads, points in shapes
-            ]
+        gap, outputs = kept.sieve.longest_gap, [own.type for _, own, _ in held.values]
+        shapes = _shapes(self.unrolls, self.along_x, gap, held.looks_back, outputs)
         self.choices = [
             {"threads": threads, "points": points} for threads, points in dict.fromkeys(shapes)
         ]
