@@ -21,8 +21,7 @@ from annotator.run.accuracy.options import BACKENDS, ELEMENTS, METRICS, Accuracy
 from annotator.run.compare import Tolerance
 from annotator.suffixes import HEADERS, SOURCES
 
-from .running import program_files, split
-from .verify import _database_flags
+from .running import database_flags, program_files, split
 
 _OWN = (
     *("confirm_args", "confirm_stdin", "metric", "metric_command", "output_file", "element"),
@@ -92,7 +91,7 @@ def run_accuracy(
         raise AnnotateError(f"{path}: it is read-only; pass --no-write")
     if args.html is not None:
         _check_page(args.html)
-    settings = replace(settings, building_flags=tuple(_database_flags(files, options)))
+    settings = replace(settings, building_flags=tuple(database_flags(files, options)))
     tuning = api.tune_accuracy(files, settings, options, _progress)
     if writes:
         tuning = replace(tuning, outcome=api.write(tuning.outcome))

@@ -6,6 +6,7 @@ import argparse
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from annotator import api
@@ -14,6 +15,7 @@ from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings
 from annotator.run.compare import OTHER_ROUNDING, SAME_ARITHMETIC, Tolerance
 from annotator.run.program import DEFAULT_TIMEOUT
+from annotator.suffixes import SOURCES
 
 
 def add_running_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -68,6 +70,19 @@ def program_files(paths: Sequence[str]) -> list[Path]:
         if not path.is_file():
             raise AnnotateError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
     return [Path(path) for path in paths]
+
+
+def database_flags(files: Sequence[Path], options: api.Options) -> list[str]:
+    """One command builds all the sources, so it gets the flags of each, less a disputed `-std`."""
+    plain = replace(options, compiler_flags=())
+    sources = (path for path in files if path.suffix in SOURCES and path.is_file())
+    groups = list(dict.fromkeys(api.compiler_flags(path, plain) for path in sources))
+    return [
+        flag
+        for group in groups
+        for flag in (group[2:] if group[:1] == ("-x",) else group)
+        if not flag.startswith("-std=") or all(flag in other for other in groups)
+    ]
 
 
 def generate(files: Sequence[Path], options: api.Options, cuda: CudaOptions) -> api.CudaProgram:

@@ -16,10 +16,16 @@ from annotator.report.cuda_runs import cuda_verification_json, print_cuda_verifi
 from annotator.report.verification import print_verification, verification_json
 from annotator.run.compare import Tolerance
 from annotator.run.sanitizer import TOOLS
-from annotator.suffixes import SOURCES
 
 from .arguments import analysing_parser, parse
-from .running import add_comparing_options, add_running_options, generate, program_files, split
+from .running import (
+    add_comparing_options,
+    add_running_options,
+    database_flags,
+    generate,
+    program_files,
+    split,
+)
 
 _DESCRIPTION = "Builds and runs a program before and after rewriting; compares output and copies."
 
@@ -111,7 +117,7 @@ def run(arguments: list[str]) -> int:
     rewritten: dict[Path, bytes] = {}
     if not args.original:
         files, rewritten = _rewrite(files, options)
-    flags = (*_database_flags(files, options), *options.compiler_flags)
+    flags = (*database_flags(files, options), *options.compiler_flags)
     verification = api.verify(files, rewritten, replace(verify_options, compiler_flags=flags))
     if args.format == "json":
         print(verification_json(verification))
@@ -130,7 +136,7 @@ def _run_cuda(
     tuned = read_tuning(tuning) if args.tuning or tuning.exists() else {}
     check_cuda_options(files, verify_options, args.sanitize)
     program = generate(files, options, CudaOptions(keep_order=args.keep_order, tuned=tuned))
-    flags = (*_database_flags(files, options), *options.compiler_flags)
+    flags = (*database_flags(files, options), *options.compiler_flags)
     verification = api.verify_cuda(
         files,
         program.files,
@@ -143,19 +149,6 @@ def _run_cuda(
     else:
         print_cuda_verification(verification, sys.stdout)
     return 0 if verification.passed else 1
-
-
-def _database_flags(files: Sequence[Path], options: api.Options) -> list[str]:
-    """One command builds all the sources, so it gets the flags of each, less a disputed `-std`."""
-    plain = replace(options, compiler_flags=())
-    sources = (path for path in files if path.suffix in SOURCES and path.is_file())
-    groups = list(dict.fromkeys(api.compiler_flags(path, plain) for path in sources))
-    return [
-        flag
-        for group in groups
-        for flag in (group[2:] if group[:1] == ("-x",) else group)
-        if not flag.startswith("-std=") or all(flag in other for other in groups)
-    ]
 
 
 def _rewrite(paths: Sequence[Path], options: api.Options) -> tuple[list[Path], dict[Path, bytes]]:

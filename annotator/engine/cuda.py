@@ -53,7 +53,7 @@ def cuda(
 
     `offload` runs too, if the program has no kernel yet.
     """
-    options = replace(options or Options(), locate_in_result=False)
+    options = options or Options()
     given = list(map(Path, paths))
     contents, failures = read_files(given, options)
     contents = {x: data for x, data in contents.items() if not _is_output(x, given)}
@@ -63,7 +63,15 @@ def cuda(
         )
     if not contents:
         raise AnnotateError("name the source files of one program")
-    return confined(partial(_translate, contents, options, settings or CudaOptions()), options)
+    return cuda_sources(contents, options, settings or CudaOptions())
+
+
+def cuda_sources(
+    contents: Mapping[Path, bytes], options: Options, settings: CudaOptions
+) -> CudaProgram:
+    """Like `cuda`, for text that need not be on disk."""
+    options = replace(options, locate_in_result=False)
+    return confined(partial(_translate, contents, options, settings), options)
 
 
 def _translate(

@@ -6,14 +6,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from annotator.cuda.results import CudaOptions, Launched
-from annotator.engine.cuda import _translate
+from annotator.engine.cuda import cuda_sources
 from annotator.engine.options import Options
-from annotator.engine.pipeline import confined
 from annotator.engine.results import Diagnostic
 from annotator.errors import AnnotateError
 from annotator.frontend.directives import uses_openacc
@@ -98,7 +96,7 @@ class _Cuda:
         self._builder, self._settings, self.device = builder, settings, builder.device
 
     def generate(self, contents: Contents, options: Options) -> Generated:
-        made = confined(partial(_translate, contents, options, self._settings), options)
+        made = cuda_sources(contents, options, self._settings)
         files = None if made.failed else made.files
         return Generated(made.findings, files, (), made.program, made.kernels)
 
