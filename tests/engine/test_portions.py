@@ -238,3 +238,16 @@ def test_everything_is_new_before_the_first_commit(write):
     write("two.c", TWO)
     git("init")
     assert regions(since("HEAD").files[0].after) == ["one", "two"]
+
+
+def test_what_an_unfinished_merge_brings_is_not_the_branchs(write):
+    path = write("two.c", TWO)
+    commit()
+    git("branch", "work")
+    path.write_text(TWO.replace(solver("one"), solver("one", "/* on main */\n")))
+    commit()
+    git("switch", "work")
+    path.write_text(TWO.replace(solver("two"), solver("two", "/* here */\n")))
+    commit()
+    git("merge", "--no-commit", "main")
+    assert regions(since().files[0].after) == ["two"]

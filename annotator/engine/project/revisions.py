@@ -132,8 +132,10 @@ class _Git:
             if name == "HEAD":
                 return None
             raise
+        # During a merge, the work tree has what the other side brings too.
+        heads = self.run("rev-list", "--no-walk", "--ignore-missing", "HEAD", "MERGE_HEAD", "--")
         base = self.run(
-            *("merge-base", commit.decode().strip(), "HEAD"),
+            *("merge-base", commit.decode().strip(), *(heads.decode().split() or ["HEAD"])),
             failure=f"`{name}` shares no history with HEAD; if the clone is shallow, deepen it",
         )
         return base.decode().strip()
