@@ -105,7 +105,7 @@ def _add_perforation_options(parser: argparse.ArgumentParser, tunes: bool) -> No
         "perforation, with --max-error" if tunes else "with --extend-select perforation"
     )
     rate = (
-        "the highest rate to try (default: 0.9)"
+        "the highest rate to try (default: 0.95)"
         if tunes
         else "the share of iterations to skip (default: 0.5)"
     )

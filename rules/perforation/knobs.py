@@ -16,7 +16,7 @@ from ..nests import declined
 from .survey import RULE, Level, Nest, Survey
 from .writing import addition, removals, words
 
-_RATES = tuple(Fraction(percent, 100) for percent in (10, 20, 30, 40, 50, 60, 70, 75, 80, 90))
+_RATES = tuple(Fraction(percent, 100) for percent in (10, 20, 30, 40, 50, 60, 70, 75, 80, 90, 95))
 # `none` is tried only on request: it leaves outputs unset, which one run may not show.
 _FIXUPS = ("linear", "copy", "avg", "max", "min")
 _CHEAPEST = "copy"
