@@ -23,7 +23,7 @@ from .limits import WholeProgram, check_program
 from .results import CudaOptions
 from .sites import Locate, Site, find_sites
 
-LEFT_EXACT = "this loop is not perforated: its threads do not form a grid of known size"
+LEFT_EXACT = "this loop is not perforated: its threads do not form a grid"
 
 
 @dataclass

@@ -190,7 +190,7 @@ class Translation:
         perforations = self._perforations
         plain = perforations.with_inner_loops(step.plain)
         if self._options.plain:
-            return self._launch(self._simple(perforations.thinned(plain), setting, plain=True))
+            return self._simply(perforations.thinned(plain), setting, plain=True)
         if widened and widened.needs_distinct and not aliasing.can_be_tested:
             widened = None
         if widened and not perforations.suit(widened.grids, step.plain):
@@ -206,21 +206,27 @@ class Translation:
         arrays = sorted(aliasing.arrays, key=lambda a: a.variable in aliasing.read_only)
         written = sum(a.variable not in aliasing.read_only for a in arrays)
         names = ", ".join(address_name(self._printer, argument) for argument in arrays)
-        safe = self._launch(self._simple(perforations.thinned(plain.coalesced()), setting))
+        safe = self._simply(perforations.thinned(plain.coalesced()), setting)
         return _choice(
             f"annotate::distinct({written}, {{{names}}})", indented(fast), indented(safe)
         )
 
+    def _simply(self, thinned: Thinned, setting: Setting, *, plain: bool = False) -> list[str]:
+        steps = (thinned, *([Thinned(thinned.sequel)] if thinned.sequel else []))
+        return [row for x in steps for row in self._launch(self._simple(x, setting, plain=plain))]
+
     @staticmethod
     def _simple(thinned: Thinned, setting: Setting, *, plain: bool = False) -> Kernel:
-        grid, mender = thinned
+        grid, mender, _ = thinned
         if mender is not None:
             grid = with_rows_along(grid, mender.sieve.header)
             return overlapped(grid, setting, mender) or Mended(grid, setting, mender)
         return Points(grid, setting, plain=plain) if grid.dimensions else Single(grid, setting)
 
     def _best(self, exact: Grid, setting: Setting) -> list[str]:
-        grid, mender = thinned = self._perforations.thinned(exact)
+        grid, mender, sequel = thinned = self._perforations.thinned(exact)
+        if sequel is not None:
+            return self._simply(thinned, setting)
         kernel = in_tiles(grid, setting) or in_teams(grid, setting)
         kernel = kernel.mending(mender) if kernel and mender else kernel
         if kernel is None or not kernel.worthwhile:

@@ -27,6 +27,8 @@ class Thinned(NamedTuple):
     grid: Grid
     mender: Kept | None = None
     """Set if the skipped outputs are still to be filled, from those of other threads."""
+    sequel: Grid | None = None
+    """Fills them instead, where the launcher cannot count the blocks that would wait."""
 
 
 class Perforations:
@@ -119,10 +121,11 @@ class Perforations:
             )
         except Obstacle:
             return Thinned(grid)
-        if kept.has_neighbours and not grid.is_sized:
-            return Thinned(grid)
         self._done.add(loop)
         body = (x for statement in kept.body() for x in statements_of(statement))
         dimensions = tuple(kept.sieve.header if x is form else x for x in grid.dimensions)
         thin = replace(grid, dimensions=dimensions, body=tuple(body), exact=grid)
+        if kept.has_neighbours and not grid.is_sized:
+            sequel = Grid(grid.span, dimensions, tuple(kept.fill()), grid.fixed, hints=grid.hints)
+            return Thinned(thin, sequel=sequel)
         return Thinned(thin, kept if kept.has_neighbours else None)

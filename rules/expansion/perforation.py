@@ -68,7 +68,9 @@ def _for_function(
             )
             own, *others = (_edits(purpose, analysis, x) for found in twins for x in found)
             if any([e[1:] for e in other] != [e[1:] for e in own] for other in others):
-                raise Obstacle("the instances of its text would need different code")
+                advice = "use `fixup(copy)`, which is the same for every type"
+                cause = "the instances of its text would need different code"
+                raise Obstacle(cause, advice=advice if request.reads_neighbours else None)
             yield from [_silent(request.directive, own)] if own else ()
         except Obstacle as obstacle:
             yield replace(
@@ -121,7 +123,7 @@ def _edits(purpose: Purpose, analysis: Analysis, loop: ParallelLoop) -> list[Edi
             return widened
     elif purpose is Purpose.CUDA and loop.kernel is not None:
         return _as_hint(loop, request)
-    old, new = with_sequel(loop, nest.computing, nest.mending)
+    old, new = with_sequel(loop, nest.computing, nest.mending, fresh)
     edit = replacement(old, new, is_cxx)
     is_inside = edit.start <= request.directive.span.start < edit.end
     return [edit] if is_inside else [*_withdrawn(request.directive), edit]

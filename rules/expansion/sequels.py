@@ -6,29 +6,28 @@ from dataclasses import replace
 
 from annotator.analysis.loops.obstacle import Obstacle
 from annotator.analysis.loops.perforations import ParallelLoop, wrappers
-from annotator.ir import expressions as e
 from annotator.ir import statements as s
-from annotator.ir.clause_text import clause_texts, without_clauses
-from annotator.ir.dialects import SPELLINGS
+from annotator.ir.clause_text import without_clauses
 from annotator.ir.directives import Directive, Role
 from annotator.ir.perforation import WORDS
-from annotator.ir.printer import to_c
 from annotator.transform.perforation.nests import for_mending
+from annotator.transform.perforation.sieve import Fresh
 
-_COPIES = ("copy", "copyin", "copyout", "create")
-_DATA_CLAUSES = {"map", "device"}.union(
-    prefix + name for prefix in ("", "p", "present_or_") for name in _COPIES
-)
+from .holding import data_clauses, with_data_held
+
+_NO_BARRIER = ("nowait", "nogroup")
 _SIMPLER = "use `fixup(copy)`, which needs no second loop"
 
 
 def with_sequel(
-    loop: ParallelLoop, computing: s.Stmt, mending: s.Stmt | None
+    loop: ParallelLoop, computing: s.Stmt, mending: s.Stmt | None, fresh: Fresh
 ) -> tuple[s.Stmt, s.Stmt]:
     """The statement to replace, and what takes its place."""
     if mending is None:
         return loop.statement, computing
     old = loop.statement
+    if _only_lacks_barrier(loop):
+        return old, s.Block((_waited_for(computing), mending))
     around = wrappers(old, loop.holders)
     while not _ends_in_barrier(old.directive, loop):
         holder = next((x for x in around if isinstance(x, s.Directed)), None)
@@ -40,11 +39,28 @@ def with_sequel(
         computing = _under(without_clauses(holder.directive, WORDS), computing)
         mending = _under(for_mending(holder.directive), mending)
         old = holder
-    if old.directive.ordering.deferred:
-        raise Obstacle(
-            "its kernel is asynchronous, and the fix-up would be another", advice=_SIMPLER
-        )
-    return old, _with_data_held(old.directive, s.Block((computing, mending)))
+    kernel = old.directive
+    if kernel.clauses_named("nowait") and not kernel.clauses_named("depend"):
+        # Nothing says that it must overlap what follows, so both kernels are waited for.
+        computing, mending = (_waited_for(x) for x in (computing, mending))
+    elif kernel.ordering.deferred:
+        is_queued = kernel.clauses_named("async") and not data_clauses(kernel)
+        if not is_queued:
+            advice = f"move its data clauses to a region round it, or {_SIMPLER}"
+            cause = "its kernel is asynchronous, and the fix-up would be another"
+            raise Obstacle(cause, advice=advice if kernel.clauses_named("async") else _SIMPLER)
+    return old, with_data_held(kernel, s.Block((computing, mending)), fresh)
+
+
+def _waited_for(statement: s.Stmt) -> s.Stmt:
+    assert isinstance(statement, s.Directed)
+    return replace(statement, directive=without_clauses(statement.directive, _NO_BARRIER))
+
+
+def _only_lacks_barrier(loop: ParallelLoop) -> bool:
+    own = loop.statement.directive
+    waiting = without_clauses(own, _NO_BARRIER)
+    return waiting is not own and own.role is not Role.KERNEL and _ends_in_barrier(waiting, loop)
 
 
 def _under(directive: Directive, body: s.Stmt) -> s.Stmt:
@@ -67,14 +83,3 @@ def _ends_in_barrier(directive: Directive, loop: ParallelLoop) -> bool:
     ):
         return False
     return not (directive.clauses_named("nowait") or directive.clauses_named("nogroup"))
-
-
-def _with_data_held(kernel: Directive, both: s.Block) -> s.Stmt:
-    """So that the second kernel copies nothing that the kernel's clauses name."""
-    clauses = [text for name, text in clause_texts(kernel.text) if name in _DATA_CLAUSES]
-    if kernel.role is not Role.KERNEL or all(text.startswith("device") for text in clauses):
-        return both
-    test: e.Expr | None = kernel.condition
-    words = [SPELLINGS[kernel.dialect].directives[Role.REGION], *clauses]
-    text = " ".join(words + ([f"if({to_c(test)})"] if test else []))
-    return s.Directed(replace(kernel, role=Role.REGION, text=text), both)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
+
 from annotator.analysis.loops.obstacle import Obstacle
 from annotator.edits.findings import Edit
 from annotator.edits.lines import Line, removal, starts_line
 from annotator.edits.nests import NestWriter
+from annotator.ir import expressions as e
 from annotator.ir import statements as s
 from annotator.ir.clause_text import clause_texts
 from annotator.ir.directives import Directive
+from annotator.ir.printer import ASSIGNMENT, POSTFIX, to_c
 from annotator.ir.source import NOWHERE
+from annotator.ir.walk import walk
 
 
 def replacement(old: s.Stmt, new: s.Stmt, is_cxx: bool) -> Edit:
@@ -38,6 +43,40 @@ class _Writer(NestWriter):
     def __init__(self, original: s.Stmt, is_cxx: bool) -> None:
         super().__init__(original)
         self._is_cxx = is_cxx
+        calls = (node for node in walk(original) if isinstance(node, e.Call))
+        self._calls = {call.callee: call for call in calls if is_cxx}
+
+    def _spell(self, expr: e.Expr) -> tuple[str, int]:
+        if isinstance(expr, e.Unary) and expr.operator == "*" and expr.span is not NOWHERE:
+            is_implied = expr.span == expr.operand.span and isinstance(expr.operand, e.Call)
+            if is_implied and self._is_cxx and not expr.span.macro:  # it returns a reference
+                return self._spell(expr.operand)
+        if isinstance(expr, e.Call) and expr not in self._verbatim:
+            old = self._calls.get(expr.callee)
+            if old is not None and (text := self._call(old, expr)):
+                return text, POSTFIX
+        return super()._spell(expr)
+
+    def _call(self, old: e.Call, new: e.Call) -> str | None:
+        """In the author's words, since the IR has no spelling for methods and operators."""
+        span, pieces = old.span, []
+        at = span.start
+        for was, argument in zip(old.arguments, new.arguments, strict=True):
+            if argument is was:
+                continue
+            if span.macro or not at <= was.span.start < was.span.end <= span.end:
+                if "::" in to_c(old.callee):
+                    raise Obstacle("a macro makes the call that finds its output, on ", span)
+                return None
+            is_listed = span.start < was.span.start and was.span.end < span.end
+            before = self.text_of(span._replace(start=at, end=was.span.start))
+            after = self.text_of(span._replace(start=was.span.end))
+            is_pointer = isinstance(was, e.Binding) and re.match(r"[\s)]*->", after)
+            value = e.Unary(was.type, "&", argument) if is_pointer else argument
+            pieces += [before, self.expr(value, ASSIGNMENT if is_listed else POSTFIX)]
+            at = was.span.end
+        text = "".join(pieces) + self.text_of(span._replace(start=at))
+        return text if span.text.endswith((")", "]")) else f"({text})"
 
     def rows(self, statement: s.Stmt, margin: str) -> list[str]:
         if statement in self._verbatim:

@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #define AT(y, x) ((y) * m + (x))
+#define SET(cell, value) do { cell = value; } while (0)
 #define HALF 0.5
 
 static int n, m;
@@ -20,6 +22,7 @@ static void show(const char *name, const std::vector<double> &values) {
 #pragma omp declare target
 static int place(int y, int x, int m) { return y * m + x; }
 static void order(double *a, double *b) { if (*b < *a) { double t = *a; *a = *b; *b = t; } }
+static void ramp(double *row, int y, int n) { for (int i = 0; i < n; i++) SET(*row++, 3 * y + i); }
 #pragma omp end declare target
 
 static void rows_by_pointer(int n, int m) {
@@ -157,11 +160,78 @@ static void on_the_host(int n) {
   show("full:on_the_host", out);
 }
 
+static void through_a_call(int n, int m) {
+  auto out = fresh(n * m); double *o = out.data();
+  #pragma annotate perforation(0.3) fixup(linear)
+  #pragma omp target teams distribute parallel for map(from: o[0:n*m]) nowait
+  for (int i = 0; i < n; i++) ramp(&o[i * m], i, m);
+  #pragma omp taskwait
+  show("linear:through_a_call", out);
+}
+
+static void moving_range(int n, int m) {
+  auto out = fresh(n * m); double *o = out.data();
+  #pragma omp target map(from: o[0:n*m])
+  #pragma omp parallel
+  #pragma omp for nowait perforation(0.5) fixup(linear)
+  for (int y = 0; y < n; y++)
+    for (int n = y * m; n < (y + 1) * m; n++)
+      switch (m % 2) {
+        case 0: o[n] = 3 * y + n % m; break;
+        default: o[n] = 3 * y + n - y * m;
+      }
+  show("linear:moving_range", out);
+}
+
+static void border_of_rows(int n, int m) {
+  auto out = fresh(n * m); double *o = out.data();
+  struct Cell { double value; } *cells = reinterpret_cast<Cell *>(o);
+  #pragma annotate perforation(0.6) fixup(avg)
+  #pragma omp target teams distribute parallel for map(cells[0:n*m])
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < m; x++) {
+      Cell *cell = &cells[AT(y, x)];
+      if (y > 0 && x > 0 && y < n - 1) cell->value = y * y % 7;
+    }
+  show("border:border_of_rows", out);
+}
+
+class Image {
+  int height, width;
+  double *pixels;
+
+ public:
+  Image(int height, int width, double *pixels) : height(height), width(width), pixels(pixels) {}
+  int rows() const { return height; }
+  double &operator()(int y, int x) { return pixels[y * width + x]; }
+  void paint() {
+    #pragma annotate perforation(0.4) fixup(linear)
+    #pragma omp target teams distribute parallel for collapse(2) map(from: pixels[0:height*width])
+    for (int y = 0; y < height; y++)
+      for (int x = 0; x < width; x++) pixels[y * width + x] = 3 * y + x;
+  }
+};
+
+static void by_methods(int n, int m) {
+  auto first = fresh(n * m + 1), second = fresh(n * m), third = second;
+  Image(n, m, first.data()).paint();
+  first.pop_back();
+  Image image(n, m, second.data());
+  #pragma omp parallel for perforation(0.5) fixup(linear)
+  for (int y = 0; y < image.rows(); y++) {
+    std::vector<double> row(m + 1);
+    for (int x = 0; x < m; x++) image(y, x) = row.at(x) = 3 * y + x;
+    std::memcpy(third.data() + y * m, row.data(), m * sizeof(double));
+  }
+  show("linear:members", first), show("linear:operator", second), show("linear:memcpy", third);
+}
+
 int main(int, char **argv) {
   n = std::atoi(argv[1]), m = std::atoi(argv[2]);
   rows_by_pointer(n, m), inner_directive(n, m), outer_of_two_directives(n, m);
   between_collapsed(n, m), with_a_border(n, m), structs(n), sums(n, m);
   row_sums(n, m), old_values_stay(n), on_the_host(n);
+  through_a_call(n, m), moving_range(n, m), border_of_rows(n, m), by_methods(n, m);
   in_a_template("full:floats", std::vector<float>(n + 1, -1).data(), n);
   in_a_template("full:doubles", fresh(n + 1).data(), n);
 }

@@ -63,14 +63,29 @@ def function(directive, body, top=""):
         ("", "if (i % 2) a[i] = 1; else b[i] = 1;", "", "some iterations write"),
         (
             "",
-            "put(&a[i]);",
-            "static void put(float *p) { float *q = p; *q = 1; }",
+            "put(a, i);",
+            "static void put(float *p, int i) { if (i) put(p, i - 1); *p = 1; }",
             "writes through",
         ),
+        (
+            "",
+            "put(a, i);",
+            "int n; static void put(float *p, int i) { p[i * n] = 1; }",
+            "only `put` can name",
+        ),
+        (
+            "",
+            "if (low(a, i)) a[i] = 1;",
+            "static int low(float *p, int i) { return p[i] < 1; }",
+            "only running",
+        ),
+        ("", "int k = i, *p = &k; k = i; *p = to[i]; a[k] = 1;", "", "known only by running"),
+        ("", "switch (n) { case 1: a[i] = 1; }", "", "only running an iteration tells"),
+        ("", "a[i] = 1; if (i == 3) b[i] = 1;", "", "some iterations write"),
         ("", "a[i] = get(i);", "float get(int);", "no visible body"),
         ("reduction(*: s)", "s *= a[i];", "", "`s` is not a plain sum"),
         ("", "\n#pragma acc atomic\na[i / 8] += 1;", "", "other iterations add to"),
-        ("async fixup(avg)", "a[i] = i;", "", "asynchronous"),
+        ("async copy(a[0:n]) fixup(avg)", "a[i] = i;", "", "asynchronous"),
     ],
 )
 def test_a_loop_whose_outputs_are_unknown_stays_exact(clauses, body, top, reason):
@@ -137,6 +152,15 @@ def test_a_file_with_the_clause_is_rewritten_verified_and_planned_again(write, t
     assert "data-reuse" in path.read_text() and "perforation(0.5)" in path.read_text()
     assert annotate("lower", path, "-o", "plain.c").returncode == 0
     assert run_all([Path("plain.c")], tmp_path / "plain", [], [(4,)])[0].stdout == "0 -4 4 -4 "
+
+
+@pytest.mark.parametrize("clause", ["tile(4, *)", "async(1)"])
+def test_openacc_clauses_still_fit_their_loops(clause, write):
+    loops = "for (int y = 0; y < 9; y++) for (int x = 0; x < 9; x++) a[y][x] = y;"
+    text = f"float a[9][9];\nvoid f(void) {{\n{LOOP} {clause} perforation(0.5) fixup(avg)\n{loops}\n}}\n"
+    (file,) = api.lower_sources({Path("f.c"): text.encode()}).files
+    assert not file.findings and file.after.count(clause.encode()) == 2
+    assert gcc_accepts([write("plain.c", file.after.decode())], [])
 
 
 def test_a_hint_follows_a_serial_loop_into_its_kernel(write):

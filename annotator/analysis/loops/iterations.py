@@ -67,7 +67,14 @@ def changed_by(node: e.Node) -> set[e.Variable]:
 
 def loads(expr: e.Expr, counter: e.Variable) -> Iterator[e.Expr]:
     """The numbers that its operands read from places which move with the counter."""
-    for node in list(walk(expr))[1:]:
+    nodes = list(walk(expr))
+    located = {expr, *(x.operand for x in nodes if isinstance(x, e.Unary) and _is_address(x))}
+    for node in (x for x in nodes if x not in located):
         follows = isinstance(node, e.Unary) and node.operator == "*"
         if isinstance(node, e.Expr) and (follows or isinstance(node, e.Index | e.Member)):
             yield from [node] * (isinstance(node.type, t.ScalarType) and depends(node, counter))
+
+
+def _is_address(unary: e.Unary) -> bool:
+    """A reference is bound to be read."""
+    return unary.operator == "&" and not isinstance(unary, e.Binding)

@@ -129,8 +129,10 @@ def only_statement(body: s.Stmt) -> tuple[s.Stmt, list[Directive]]:
 
 
 def collapse_of(directive: Directive) -> int:
+    """How many loops it applies to."""
     depths = (fold(item.base) for c in directive.clauses_named("collapse") for item in c.items)
-    return next((max(depth, 1) for depth in depths if depth), 1)
+    tiled = (len(clause.words) for clause in directive.clauses_named("tile"))
+    return max(1, next(filter(None, depths), 1), *tiled)
 
 
 def reduced_by(directives: list[Directive]) -> frozenset[e.Variable]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
-from ...ir.walk import declared_variables, extreme_called, mentioned_variables, walk
+from ...ir.walk import children, declared_variables, extreme_called, mentioned_variables, walk
 from ..program import Program
 from .forms import assigned
 from .obstacle import Obstacle
@@ -17,21 +17,46 @@ def is_within(place: e.Expr, variables: Collection[e.Variable]) -> bool:
     """Whether it is one of these variables, or a part of one."""
     while isinstance(place, e.Index | e.Member | e.Cast):
         inner = place.operand if isinstance(place, e.Cast) else place.base
-        if isinstance(inner.type, t.PointerType) and not isinstance(inner, e.Cast):
+        is_part = isinstance(inner, e.Cast) or _is_storage(inner)
+        if isinstance(inner.type, t.PointerType) and not is_part:
             return False
         place = inner
     return isinstance(place, e.Ref) and place.variable in variables
+
+
+def _is_storage(pointer: e.Expr) -> bool:
+    """Whether it is a vector's pointer to its elements, which no other vector shares."""
+    owner = pointer.base.type if isinstance(pointer, e.Member) else None
+    return isinstance(owner, t.RecordType) and owner.record.container == "vector"
 
 
 def points_within(pointer: e.Expr, variables: Collection[e.Variable]) -> bool:
     pointer = e.without_casts(pointer)
     if isinstance(pointer, e.Binary) and pointer.operator in ("+", "-"):
         return points_within(pointer.left, variables)
+    if _is_storage(pointer):
+        element = t.pointee(pointer.type) or t.VOID
+        return is_within(pointer, variables) and not t.holds_pointers(element)
     if isinstance(pointer, e.Unary) and pointer.operator == "&":
         pointer = pointer.operand
     elif not isinstance(pointer.type, t.ArrayType):
         return False
     return is_within(pointer, variables) and not t.holds_pointers(pointer.type)
+
+
+def is_harmless(node: e.Node) -> bool:
+    """Whether it is unmodelled code that can only throw or give a value, as the check in `at`."""
+    if not isinstance(node, e.Opaque):
+        return False
+    return node.reach._replace(throws=False) == e.Reach(node.reach.description)
+
+
+def unmodelled(node: e.Node) -> Iterator[e.Node]:
+    """Its code that may write anything, in the `#if` branches that are compiled."""
+    if isinstance(node, e.Opaque) and not is_harmless(node):
+        yield node
+    for child in [node.branches[node.active]] if isinstance(node, s.Variants) else children(node):
+        yield from unmodelled(child)
 
 
 class Stores:
@@ -72,9 +97,9 @@ class Stores:
         inner = {variable for variable in declared_variables(body) if not variable.key}
         own = inner.union(function.parameters)
         through = [place for place in assigned(body) if not is_within(place, own)]
+        for node in unmodelled(body):
+            raise Obstacle(f"`{function.name}` has code that is not modelled, on ", node.span)
         for node in walk(body):
-            if isinstance(node, e.Opaque):
-                raise Obstacle(f"`{function.name}` has code that is not modelled, on ", node.span)
             if isinstance(node, e.Call):
                 given = self.written_arguments(node, function)
                 through += [pointer for pointer in given if not points_within(pointer, own)]

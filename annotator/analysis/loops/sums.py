@@ -29,10 +29,15 @@ class Sums:
         ]
         for capture in (x for x in atomics if _says(x, "capture")):
             raise Obstacle("its iterations take turns at a counter, on ", capture.span)
-        self._atomic = {n for x in atomics if not _says(x, "read") for n in walk(x)}
+        updates = (x for x in atomics if not (_says(x, "read") or self._is_plain_store(x)))
+        self._atomic = {node for update in updates for node in walk(update)}
         self.shared: set[e.Expr] = set()
         """The targets of all reductions."""
         self.updates = list(self._updates())
+
+    def _is_plain_store(self, atomic: s.Directed) -> bool:
+        counter = self._iteration.counter
+        return _says(atomic, "write") and all(depends(x, counter) for x in assigned(atomic))
 
     def _updates(self) -> Iterator[e.Expr]:
         iteration, body = self._iteration, self._iteration.body

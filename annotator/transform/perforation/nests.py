@@ -12,10 +12,12 @@ from ...analysis.loops.outputs import Effects, Scan
 from ...analysis.loops.perforations import ParallelLoop
 from ...analysis.loops.sums import Sums
 from ...analysis.program import Program
+from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir.clause_text import without_clauses
 from ...ir.directives import Directive
 from ...ir.perforation import WORDS, Request
+from ...ir.substitution import substituted
 from ...ir.walk import mentioned_variables
 from .iterations import Kept, Style
 from .sieve import Fresh, loop_of
@@ -33,7 +35,7 @@ def effects_for(program: Program, iteration: Iteration, request: Request) -> Eff
 
 
 def form_of(loop: ParallelLoop) -> Counted:
-    form = counted(loop.loop)
+    form = counted(loop.loop) or _counted_with_calls(loop.loop)
     if form is None:
         advice = "write it as `for (i = FIRST; i < LIMIT; i += STEP)`, or with `-=`, `*=` or `/=`"
         raise Obstacle("its header is not that of a counted loop", advice=advice)
@@ -44,6 +46,24 @@ def form_of(loop: ParallelLoop) -> Counted:
                 f"the bounds of a collapsed loop depend on `{form.counter.name}`, on ", inner.span
             )
     return form
+
+
+def _counted_with_calls(loop: s.Loop) -> Counted | None:
+    """A directive lets a compiler call `v.size()` in a bound as often as it likes, and so us."""
+    calls: dict[e.Node, e.Node] = {}
+
+    def hidden(node: e.Node) -> e.Node | None:
+        if node is loop.body or not isinstance(node, e.Call):
+            return node if node is loop.body else None
+        calls[mark := e.Literal(node.type, None, "")] = node
+        return mark
+
+    form = counted(substituted(loop, hidden))
+    if form is None:
+        return None
+    first, limit, step = (substituted(x, calls.get) for x in (form.first, form.limit, form.step))
+    form = form._replace(first=first, limit=limit, step=step)
+    return None if form.counter in form.inputs else form
 
 
 class PerforatedNest:
