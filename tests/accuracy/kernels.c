@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct { float r, g, b; } Colour;
 typedef struct { float distance; int nearest; } Match;
@@ -226,4 +227,54 @@ void unidentified(int n, const int *to, const float *a, float *restrict c) {
   for (int i = 0; i < n; i++) c[i] = heavy(a[i]);
   #pragma omp parallel for
   for (int i = 0; i < n; i++) c[i] = heavy(a[i]);
+}
+
+static void mark(float x, char *mask) { *mask = heavy(x) > 0; }
+
+static void bin(float x, int *out, int i) { out[i] = (int)heavy(x); }
+
+static void nearest(int n, const float *a, int i, int *best) {
+  int found = 0;
+  for (int k = 1; k < n; k++) if (a[k] * a[i] < a[found]) found = k;
+  best[i] = found;
+}
+
+static void shade(float x, unsigned char *pixel) { *pixel = (unsigned char)heavy(x); }
+
+void through_calls(int n, const float *a, char *restrict mask, int *restrict cell, int *restrict best, unsigned char *restrict image) {
+  // is a flag
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) mark(a[i], &mask[i]);
+  // is an index: it is part of a subscript
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) bin(a[i], cell, i);
+  // is an index: it is made from `found`
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) nearest(n, a, i, best);
+  // skip .* compute-bound
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) shade(a[i], image + i);
+  printf("%f\n", a[cell[0]]);
+}
+
+void blocks(int n, const float *a, float *restrict c, int *restrict corners, char *restrict signs) {
+  // skip .* compute-bound
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) {
+    float pair[2] = {heavy(a[i]), a[i]};
+    memcpy(c + 2 * i, pair, 2 * sizeof *c);
+  }
+  // is an index: it is part of a subscript
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) {
+    int pair[2] = {(int)heavy(a[i]), (int)a[i]};
+    memcpy(corners + 2 * i, pair, 2 * sizeof *corners);
+  }
+  // is a flag
+  #pragma acc parallel loop
+  for (int i = 0; i < n; i++) {
+    char pair[2] = {heavy(a[i]) > 0, a[i] > 0};
+    memcpy(signs + 2 * i, pair, 2 * sizeof *signs);
+  }
+  printf("%f\n", a[corners[0]]);
 }

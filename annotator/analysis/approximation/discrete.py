@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from ...ir import expressions as e
@@ -15,6 +16,7 @@ from ...ir.printer import to_c
 from ...ir.source import Span
 from ...ir.walk import children, declared_variables, extreme_called, mentioned_variables, walk
 from ..execution.executor import Execution
+from ..loops.callees import block_written
 from ..loops.forms import assigned, counted
 from ..loops.obstacle import Obstacle, shown
 from ..memory import NULL_BUFFER
@@ -66,17 +68,36 @@ class IntegerFlow:
                 self._note_values(node, function)
                 self._nodes.append(node)
 
-    def check(self, place: e.Expr, nest: s.Stmt) -> None:
-        """Raises an `Obstacle` if what the nest writes there must not be guessed."""
-        name, stored = shown(place.span), list(self._stored(self._holders(place), nest))
+    def check(self, origin: e.Expr, nest: s.Stmt) -> None:
+        """Raises an `Obstacle` if what the nest writes there must not be guessed.
+
+        `origin` is assigned to, or is the destination of `memcpy` or the like, perhaps in a callee.
+        """
+        name, code = shown(origin.span), self._with_callees(nest)
+        place, stored = self._written(origin, code)
         if not isinstance(place.type, t.RecordType):
-            self._check_part(name, place.type, self._holders(place), stored, nest)
+            self._check_part(name, place.type, self._holders(place), stored, code)
             return
         for member in place.type.record.fields:
             holders: list[_Holder] = [(array, member.name) for array in self._arrays(place)]
             values = [x for whole in stored for x in self._member_values(whole, member, set())]
             kind = t.innermost(member.type)
-            self._check_part(f"`{member.name}` in {name}", kind, holders, values, nest)
+            self._check_part(f"`{member.name}` in {name}", kind, holders, values, code)
+
+    def _with_callees(self, nest: s.Stmt) -> s.Block:
+        called = (self._bodies.get(node) for node in walk(nest) if isinstance(node, e.Call))
+        functions = (x for body in filter(None, called) for x in self._program.closure(body))
+        return s.Block((nest, *(function.body for function in dict.fromkeys(functions))))
+
+    def _written(self, origin: e.Expr, code: s.Stmt) -> tuple[e.Expr, list[e.Expr]]:
+        """One element, and the values that it gets."""
+        for call in (node for node in walk(code) if isinstance(node, e.Call)):
+            if (block := block_written(call)) and block.origin is origin:
+                source = e.root_variable(call.arguments[1])
+                values = [*self._values.get((source, ""), ()), *self._values.get(source, ())]
+                is_copy = t.pointee(call.arguments[1].type) is not None
+                return replace(block.place, span=call.span), values * is_copy
+        return origin, list(self._stored(self._holders(origin), code))
 
     def _check_part(
         self, name: str, kind: t.Type, holders: list[_Holder], values: list[e.Expr], nest: s.Stmt
@@ -196,7 +217,9 @@ class IntegerFlow:
         value = e.without_casts(value)
         if _is_logical(value) or fold(value) is not None:
             return True
-        if isinstance(value, e.Choice) or (isinstance(value, e.Binary) and value.operator in "&|^"):
+        if isinstance(value, e.Choice | e.Initializer) or (
+            isinstance(value, e.Binary) and value.operator in "&|^"
+        ):
             return all(self._is_flag(operand, seen) for operand in _operands(value))
         holders = self._read(value)
         if holders is None or is_load(value) or not all(x in self._values for x in holders):
@@ -210,7 +233,7 @@ class IntegerFlow:
     ) -> e.Expr | None:
         """A subscript that the value passes on, as the place of a minimum does."""
         value = e.without_casts(value)
-        if not t.is_integer(value.type) or _is_logical(value):
+        if not t.is_integer(t.innermost(value.type)) or _is_logical(value):
             return None
         holders = self._read(value)
         if holders is None:
