@@ -14,18 +14,23 @@ from annotator.edits.findings import Edit, Finding, Fix, Severity
 from annotator.ir import statements as s
 from annotator.ir.clause_text import without_clauses
 from annotator.ir.directives import Directive, Role
-from annotator.ir.perforation import WORDS, Request, request_in
+from annotator.ir.perforation import WORDS, Request, request_in, shares_loop
+from annotator.ir.source import Span
 from annotator.ir.substitution import substituted
-from annotator.ir.walk import directives, mentioned_variables
+from annotator.ir.walk import mentioned_variables, walk
 from annotator.transform.perforation.geometric import Geometric, geometric, recounted
 from annotator.transform.perforation.iterations import Style
 from annotator.transform.perforation.nests import PerforatedNest, for_mending
 from annotator.transform.perforation.sieve import Fresh
 
 from ..nests import fresh_name, used_names
+from .conditions import compiled_directives, moved_to_loop, unseen_requests
 from .mappings import keeping_old_values
 from .sequels import with_sequel
 from .writing import directive_edit, hint_line, replacement
+
+_DECLINED = "this loop is not perforated: "
+_UNSEEN = "it is in an inactive `#if` branch, or in a template that nothing uses"
 
 
 class Purpose(Enum):
@@ -37,13 +42,18 @@ class Purpose(Enum):
 
 def run(purpose: Purpose, analysis: Analysis) -> list[Finding]:
     program, found = analysis.program, list[Finding]()
+    seen: list[Span] = []
     for function in program.unit_of:
-        asked = list(filter(None, map(request_in, directives(function.body))))
+        asked = list(filter(None, map(request_in, compiled_directives(function.body))))
+        seen += [x.span for x in (*function.hints, *(request.directive for request in asked))]
         if purpose is Purpose.EXACT:
             clauses = (x.directive for x in asked if x.directive.role is not Role.HINT)
             found += [_silent(directive, _withdrawn(directive)) for directive in clauses]
         elif function is program.twins(function)[0]:
             found += _for_function(purpose, analysis, function, asked)
+    for span, edit in (x for source in program.editable for x in unseen_requests(source, seen)):
+        message = () if purpose is Purpose.EXACT else (_DECLINED, _UNSEEN)
+        found.append(Finding(Severity.WARNING, span, message, fix=Fix((edit,))))
     return found
 
 
@@ -52,14 +62,15 @@ def _for_function(
 ) -> Iterator[Finding]:
     loops = [loop for loop in parallel_loops(function) if loop.requests] if asked else []
     above = filter(None, map(request_in, function.hints))
-    if errors := list(_errors(loops, [*above, *asked])):
+    if errors := list(_errors(function, loops, [*above, *asked])):
         yield from errors
         return
     for rank, loop in enumerate(loops):
         request = loop.requests[0]
         if not analysis.program.is_editable(function):
             why = function.uneditable or "its file was not given"
-            yield _declined(request, Obstacle(why))
+            advice = None if function.uneditable else "run the command on that file too"
+            yield _declined(request, Obstacle(why, advice=advice))
             continue
         try:
             twins = (
@@ -78,12 +89,17 @@ def _for_function(
             )
 
 
-def _errors(loops: Sequence[ParallelLoop], asked: Sequence[Request]) -> Iterator[Finding]:
+def _errors(
+    function: s.Function, loops: Sequence[ParallelLoop], asked: Sequence[Request]
+) -> Iterator[Finding]:
     claimed = {request.directive for loop in loops for request in loop.requests}
     for request in (request for request in asked if request.directive not in claimed):
         message = "`perforation` needs a parallel loop, and this is serial"
         advice = "put it on, or just above, the directive of a parallel loop"
-        if request.level > 1:
+        if _parts_a_loop(request.directive, function):
+            message = "this hint stands between a directive and its loop"
+            advice = "put it above the directive"
+        elif request.level > 1:
             message = f"there is no parallel loop at level {request.level} here"
             advice = "`level` counts the loops of one directive's `collapse`"
         yield Finding(Severity.ERROR, request.directive.span, (message,), advice)
@@ -95,8 +111,14 @@ def _errors(loops: Sequence[ParallelLoop], asked: Sequence[Request]) -> Iterator
             yield Finding(Severity.ERROR, request.directive.span, (message, first.directive.span))
 
 
+def _parts_a_loop(hint: Directive, function: s.Function) -> bool:
+    sharing = (x for x in walk(function.body) if isinstance(x, s.Directed))
+    bodies = (x.body for x in sharing if shares_loop(x.directive))
+    return any(isinstance(body, s.Directed) and body.directive is hint for body in bodies)
+
+
 def _declined(request: Request, obstacle: Obstacle) -> Finding:
-    message = ("this loop is not perforated: ", *obstacle.cause)
+    message = (_DECLINED, *obstacle.cause)
     return Finding(Severity.WARNING, request.directive.span, message, obstacle.advice)
 
 
@@ -116,7 +138,7 @@ def _edits(purpose: Purpose, analysis: Analysis, loop: ParallelLoop) -> list[Edi
     fresh = partial(fresh_name, used_names(program, loop.function))
     is_cxx = program.unit_of[loop.function].is_cxx
     if form := geometric(loop.loop):
-        return [_counted(loop, form, fresh, is_cxx)]
+        return moved_to_loop(loop) or [_counted(loop, form, fresh, is_cxx)]
     nest = PerforatedNest(program, loop, request, fresh, Style(share=for_mending))
     if request.fixup == "none":
         if widened := keeping_old_values(analysis, loop):
@@ -124,6 +146,8 @@ def _edits(purpose: Purpose, analysis: Analysis, loop: ParallelLoop) -> list[Edi
     elif purpose is Purpose.CUDA and loop.kernel is not None:
         return _as_hint(loop, request)
     old, new = with_sequel(loop, nest.computing, nest.mending, fresh)
+    if moved := moved_to_loop(loop):
+        return moved
     edit = replacement(old, new, is_cxx)
     is_inside = edit.start <= request.directive.span.start < edit.end
     return [edit] if is_inside else [*_withdrawn(request.directive), edit]

@@ -108,6 +108,7 @@ def test_a_loop_whose_outputs_are_unknown_stays_exact(clauses, body, top, reason
         ("#pragma omp target perforation(0.5)", "3:20", "this is serial"),
         ("#pragma annotate perforation(0.5)", "3:1", "this is serial"),
         ("#pragma acc serial\n#pragma acc loop perforation(0.5)", "4:1", "this is serial"),
+        (f"{LOOP}\n#pragma annotate perforation(0.5)", "4:1", "between a directive and"),
         (f"{LOOP} perforation(0.5) level(2)", "3:1", "no parallel loop at level 2"),
         (f"{LOOP} perforation(0.5) fixup(mean)", "3:44", "unknown fixup"),
         (f"#pragma annotate fixup(avg)\n{LOOP}", "3:18", "needs `perforation(RATE)`"),
@@ -161,6 +162,34 @@ def test_openacc_clauses_still_fit_their_loops(clause, write):
     (file,) = api.lower_sources({Path("f.c"): text.encode()}).files
     assert not file.findings and file.after.count(clause.encode()) == 2
     assert gcc_accepts([write("plain.c", file.after.decode())], [])
+
+
+UNCOMPILED = """template <class T> void unused(T *a) {
+#pragma omp parallel for perforation(0.5) fixup(avg)
+  for (int i = 0; i < 9; i++) a[i] = i;
+}
+void f(float *a) {
+#ifdef _OPENMP
+#pragma annotate perforation(0.5) fixup(avg)
+#pragma omp target map(a[0:9])
+#pragma omp parallel for
+#else
+#pragma acc parallel loop
+#endif
+  for (int i = 0; i < 9; i++) a[i] = i;
+#ifdef OTHER
+#pragma omp parallel for perforation(0.5)
+  for (int i = 0; i < 9; i++) a[i] = i;
+#endif
+}
+"""
+
+
+def test_only_the_requests_that_are_compiled_are_expanded(write):
+    (file,) = api.lower_sources({Path("f.cpp"): UNCOMPILED.encode()}).files
+    assert [(x.severity, x.line) for x in file.findings] == [("warning", 2), ("warning", 15)]
+    assert file.after.count(b"long long i_kept") == 2
+    assert gcc_accepts([write("plain.cpp", file.after.decode())], ["-DOTHER"])
 
 
 def test_a_hint_follows_a_serial_loop_into_its_kernel(write):
