@@ -15,13 +15,14 @@ _COLOURS = dict(
 )
 _PAPER_MARK = '<path d="M-4-4L4 4M-4 4L4-4" stroke="black" stroke-width="2"/>'
 _LEFT, _TOP, _WIDTH, _HEIGHT, _ACROSS = 44, 76, 180, 170, 4
-_PITCH_X, _PITCH_Y = _WIDTH + 34, _HEIGHT + 52
+_PITCH_X, _PITCH_Y = _WIDTH + 42, _HEIGHT + 52
 _DECADES = 3
 _SPEEDUPS = (0.5, 1, 2, 4)
 _SLOWEST, _FASTEST = 0.35, 5.0
 
 
 def _x(loss: float) -> float:
+    """A loss below the axis is drawn at its start."""
     return round(_WIDTH * (1 + math.log10(max(loss, 10**-_DECADES)) / _DECADES), 1)
 
 
@@ -64,7 +65,7 @@ def _axes(name: str) -> Iterator[str]:
         yield f'<path d="M0 {y}h{_WIDTH}" stroke="{"#555" if speedup == 1 else "#ddd"}"/>'
         yield f'<text x="-4" y="{y + 4}" text-anchor="end" font-size="11">{speedup}</text>'
     for power in range(-_DECADES, 1):
-        x, label = _x(10**power), "≤" * (power == -_DECADES) + f"{100 * 10**power:g}%"
+        x, label = _x(10**power), f"{100 * 10**power:g}%"
         yield f'<path d="M{x} 0v{_HEIGHT}" stroke="#ddd"/>'
         yield _at(x, _HEIGHT + 14, f'<text text-anchor="middle" font-size="11">{label}</text>')
     speedup, loss = PAPER[name]
