@@ -18,7 +18,7 @@ from ..ir.directives import Directive
 from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, mentioned_variables, statements_of, walk
 from ..transform.perforation.iterations import Kept, Style
-from ..transform.perforation.nests import PerforatedNest, effects_for, for_mending
+from ..transform.perforation.nests import PerforatedNest, effects_for, for_inner_mending
 from .grids import Grid
 from .sites import Site
 
@@ -90,7 +90,7 @@ class Perforations:
                 loop = next((x for x in self._loops if x.loops[0] is node), None)
             if loop is None:
                 return None
-            style = Style(inline=True, share=for_mending)
+            style = Style(inline=True, share=for_inner_mending)
             nest = PerforatedNest(self._program, loop, loop.requests[0], self._fresh, style)
             self._done.add(loop)
             parts = (nest.computing, *filter(None, [nest.mending]))
@@ -115,7 +115,7 @@ class Perforations:
         )
         try:
             effects = effects_for(self._program, iteration, request)
-            share = Style().share if request.reads_neighbours else for_mending
+            share = Style().share if request.reads_neighbours else for_inner_mending
             kept = Kept(
                 form, grid.block, request, effects, self._fresh, Style(inline=True, share=share)
             )

@@ -20,7 +20,7 @@ from annotator.ir.substitution import substituted
 from annotator.ir.walk import mentioned_variables, walk
 from annotator.transform.perforation.geometric import Geometric, geometric, recounted
 from annotator.transform.perforation.iterations import Style
-from annotator.transform.perforation.nests import PerforatedNest, for_mending
+from annotator.transform.perforation.nests import PerforatedNest, for_inner_mending
 from annotator.transform.perforation.sieve import Fresh
 
 from ..nests import fresh_name, used_names
@@ -139,7 +139,7 @@ def _edits(purpose: Purpose, analysis: Analysis, loop: ParallelLoop) -> list[Edi
     is_cxx = program.unit_of[loop.function].is_cxx
     if form := geometric(loop.loop):
         return moved_to_loop(loop) or [_counted(loop, form, fresh, is_cxx)]
-    nest = PerforatedNest(program, loop, request, fresh, Style(share=for_mending))
+    nest = PerforatedNest(program, loop, request, fresh, Style(share=for_inner_mending))
     if request.fixup == "none":
         if widened := keeping_old_values(analysis, loop):
             return widened

@@ -196,6 +196,30 @@ static void border_of_rows(int n, int m) {
   show("border:border_of_rows", out);
 }
 
+static void inner_clauses(int n, int m) {
+  auto out = fresh(n * m); double *o = out.data();
+  #pragma annotate perforation(0.5) fixup(linear)
+  #pragma omp target teams distribute map(from: o[0:n*m])
+  for (int y = 0; y < n; y++) {
+    double base = 3 * y, *row = o + y * m;
+    #pragma omp parallel for default(none) firstprivate(base, row, m)
+    for (int x = 0; x < m; x++) row[x] = base + x;
+  }
+  show("linear:inner_clauses", out);
+}
+
+static void channels(int n, int m) {
+  auto out = fresh(n * m * 3); double *o = out.data();
+  #pragma annotate perforation(0.5)
+  #pragma omp target teams distribute parallel for map(from: o[0:n*m*3])
+  for (int y = 0; y < n; y++) {
+    double *next = o + y * m * 3;
+    for (int x = 0; x < m; x++)
+      for (int c = 0; c < 3; c++) *next++ = y + c;
+  }
+  show("full:channels", out);
+}
+
 class Image {
   int height, width;
   double *pixels;
@@ -232,6 +256,7 @@ int main(int, char **argv) {
   between_collapsed(n, m), with_a_border(n, m), structs(n), sums(n, m);
   row_sums(n, m), old_values_stay(n), on_the_host(n);
   through_a_call(n, m), moving_range(n, m), border_of_rows(n, m), by_methods(n, m);
+  inner_clauses(n, m), channels(n, m);
   in_a_template("full:floats", std::vector<float>(n + 1, -1).data(), n);
   in_a_template("full:doubles", fresh(n + 1).data(), n);
 }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
-from ...ir.directives import Directive
+from ...ir.directives import Directive, Role
 from ...ir.perforation import shares_loop
 from ...ir.printer import to_c
 from ...ir.walk import children, directives, statements_of, walk
@@ -64,6 +64,11 @@ class Scan:
     def _body(self, body: s.Stmt, values: Values) -> list[Output]:
         for node in unmodelled(body):
             raise Obstacle("it has code that is not modelled, on ", node.span)
+        for kernel in (x for x in directives(body) if x.role is Role.KERNEL):
+            advice = "perforate that kernel's loop"
+            raise Obstacle(
+                "its outputs are on the device, in the kernel on ", kernel.span, advice=advice
+            )
         return self._sequence([body], values)
 
     def _sequence(self, statements: Sequence[s.Stmt], values: Values) -> list[Output]:

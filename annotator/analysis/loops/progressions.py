@@ -9,10 +9,11 @@ from functools import reduce
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
+from ...ir.arithmetic import fold
 from ...ir.printer import to_c
 from ...ir.walk import is_step, mentioned_variables, walk
 from ..paths import number
-from .forms import Counted, escapes, without_implicit_casts
+from .forms import Counted, counted, escapes, without_implicit_casts
 from .iterations import changed_by, depends
 
 Terms = Counter[tuple[str, ...]]
@@ -109,9 +110,22 @@ def stride_of(variable: e.Variable, body: s.Stmt) -> e.Expr | None:
             if not (is_own and is_steady and t.is_integer(update.value.type)):
                 return None
             stride = plus(stride, update.value, update.operator[0])
+        elif isinstance(statement, s.Loop) and (whole := _stride_over(variable, statement)):
+            stride = plus(stride, whole)
         else:
             return None
     return stride
+
+
+def _stride_over(variable: e.Variable, loop: s.Loop) -> e.Expr | None:
+    """For a loop of fixed length, as over a pixel's channels."""
+    form = counted(loop)
+    if not (form and form.operator == "<" and form.unit_step and _is_zero(form.first)):
+        return None
+    if (fold(form.limit) or 0) < 1 or form.counter in {variable, *changed_by(loop.body)}:
+        return None
+    each = stride_of(variable, loop.body)
+    return None if each is None or depends(each, form.counter) else _product(form.limit, each)
 
 
 def _in_order(statement: s.Stmt) -> Iterator[s.Stmt]:

@@ -15,17 +15,33 @@ from ...analysis.program import Program
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir.clause_text import without_clauses
-from ...ir.directives import Directive
+from ...ir.directives import Clause, Directive
 from ...ir.perforation import WORDS, Request
 from ...ir.substitution import substituted
 from ...ir.walk import mentioned_variables
 from .iterations import Kept, Style
 from .sieve import Fresh, loop_of
 
+_LEVELS = ("gang", "worker", "vector", "independent", "bind")
+
 
 def for_mending(directive: Directive) -> Directive:
     """The fix-up computes no sum."""
     return without_clauses(directive, (*WORDS, "reduction"))
+
+
+def for_inner_mending(directive: Directive) -> Directive:
+    """The copy of an inner loop has none of the author's variables or regions round it."""
+    names = {x.name for x in directive.clauses if x.name not in _LEVELS or _has_variables(x)}
+    bare = replace(without_clauses(directive, names), private=(), firstprivate=(), mentions=())
+    if not bare.name.startswith("omp for"):
+        return bare
+    name, text = (words.replace("for", "parallel for", 1) for words in (bare.name, bare.text))
+    return replace(bare, name=name, text=text)
+
+
+def _has_variables(clause: Clause) -> bool:
+    return any(mentioned_variables(item.base) for item in clause.items)
 
 
 def effects_for(program: Program, iteration: Iteration, request: Request) -> Effects:
