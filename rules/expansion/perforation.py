@@ -145,7 +145,7 @@ def _edits(purpose: Purpose, analysis: Analysis, loop: ParallelLoop) -> list[Edi
             return widened
     elif purpose is Purpose.CUDA and loop.kernel is not None:
         return _as_hint(loop, request)
-    old, new = with_sequel(loop, nest.computing, nest.mending, fresh)
+    old, new = with_sequel(program, loop, nest.computing, nest.mending, fresh)
     if moved := moved_to_loop(loop):
         return moved
     edit = replacement(old, new, is_cxx)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from annotator.analysis.loops.obstacle import Obstacle
 from annotator.analysis.loops.perforations import ParallelLoop, wrappers
+from annotator.analysis.program import Program
 from annotator.ir import statements as s
 from annotator.ir.clause_text import without_clauses
 from annotator.ir.directives import Directive, Role
@@ -20,7 +21,7 @@ _SIMPLER = "use `fixup(copy)`, which needs no second loop"
 
 
 def with_sequel(
-    loop: ParallelLoop, computing: s.Stmt, mending: s.Stmt | None, fresh: Fresh
+    program: Program, loop: ParallelLoop, computing: s.Stmt, mending: s.Stmt | None, fresh: Fresh
 ) -> tuple[s.Stmt, s.Stmt]:
     """The statement to replace, and what takes its place."""
     if mending is None:
@@ -49,7 +50,7 @@ def with_sequel(
             advice = f"move its data clauses to a region round it, or {_SIMPLER}"
             cause = "its kernel is asynchronous, and the fix-up would be another"
             raise Obstacle(cause, advice=advice if kernel.clauses_named("async") else _SIMPLER)
-    return old, with_data_held(kernel, s.Block((computing, mending)), fresh)
+    return old, with_data_held(program, kernel, computing, mending, fresh)
 
 
 def _waited_for(statement: s.Stmt) -> s.Stmt:

@@ -164,6 +164,27 @@ def test_openacc_clauses_still_fit_their_loops(clause, write):
     assert gcc_accepts([write("plain.c", file.after.decode())], [])
 
 
+COPIES = """#include <stdio.h>
+static double whole[9];
+int main(void) {
+  double a[9] = {0};
+  #pragma annotate perforation(0.5) fixup(linear)
+  #pragma omp target teams distribute parallel for
+  for (int i = 0; i < 9; i++) whole[i] = i;
+  #pragma omp target data map(from: a)
+  #pragma omp target teams distribute parallel for map(always, to: a) perforation(0.5) fixup(linear)
+  for (int i = 0; i < 9; i++) a[i] += i;
+  printf("%g %g", whole[3], a[3]);
+}
+"""
+
+
+def test_the_second_kernel_copies_nothing(write, tmp_path):
+    (file,) = api.lower([write("copies.c", COPIES)]).files
+    (run,) = run_all([write("plain.c", file.after.decode())], tmp_path / "plain", [], [()])
+    assert (run.stdout, run.counts.bytes_moved) == ("3 3", 4 * 9 * 8)
+
+
 UNCOMPILED = """template <class T> void unused(T *a) {
 #pragma omp parallel for perforation(0.5) fixup(avg)
   for (int i = 0; i < 9; i++) a[i] = i;
