@@ -14,6 +14,10 @@ from annotator.engine.project.database import located
 from annotator.ir.perforation import FIXUPS
 
 _OF_ONE_PROGRAM = ("verify", "cuda", "tune")
+_OF_OTHER_TOOLS = {
+    "--fix": "files are rewritten unless --diff or --check is given",
+    "--output-format": "use --format",
+}
 COMMANDS = {
     "report": ("PATH...", "kernels, data classes and the data-reuse table"),
     "verify": ("FILE...", "build and run before and after; compare the two"),
@@ -191,6 +195,8 @@ def parse(
         word for word in own if word.startswith(("-I", "-D", "-std=")) and " " not in word
     ]:
         parser.error(f"compiler flags go after `--`: {parser.prog} FILE -- {' '.join(misplaced)}")
+    for word in {word.partition("=")[0] for word in own} & _OF_OTHER_TOOLS.keys():
+        parser.error(f"there is no {word}; {_OF_OTHER_TOOLS[word]}")
     args = parser.parse_intermixed_args(own)
     options = api.Options(
         compiler_flags=tuple(flags),

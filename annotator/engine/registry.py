@@ -58,6 +58,8 @@ def _any_plugin_declared() -> bool:
 
 def find_rule(name: str) -> Rule:
     rules = all_rules()
+    if name.lower() == "all":
+        raise AnnotateError(f"some rules change results, so name each: {', '.join(rules)}")
     if name not in rules:
         raise AnnotateError(f"unknown rule `{name}`; did you mean `{nearest(name, rules)}`?")
     return rules[name]

@@ -104,15 +104,9 @@ class UnitLowering:
         )
 
     def _file_hints(self) -> Iterator[Directive]:
-        for view in self._context.views:
-            for line in view.lines:
-                ours = (
-                    line.keyword == "pragma" and line.tokens and line.tokens[0].text == "annotate"
-                )
-                if ours and not view.is_skipped(line.start):
-                    pragma = pragmas.from_line(line, view, self._context.macros)
-                    if covers_file(pragma, view):
-                        yield self._statements.directive(pragma)
+        for view in (view for view in self._context.views if b"annotate" in view.source.data):
+            found, _ = pragmas.between(view, self._context.macros, 0, len(view.source.data))
+            yield from (self._statements.directive(x) for x in found if covers_file(x, view))
 
     def _declaration(self, outermost: Cursor) -> None:
         context = self._context

@@ -165,6 +165,7 @@ def test_it_is_read_as_windows_saves_it(write):
         ("/* Licence. */\n#pragma annotate ignore\n\n" + ALONE, False),
         (ALONE + "#pragma annotate ignore(data-reuse) file\n", False),
         ("#pragma annotate ignore\nint counter;\n" + ALONE, False),
+        ('_Pragma("annotate ignore file")\n' + ALONE, False),
         ("#pragma annotate ignore(triangular)\n" + ALONE, True),
         ("#pragma annotate ignore\nvoid first(void) {}\n" + ALONE, True),
         ("#if 0\n#pragma annotate ignore file\n#endif\n" + ALONE, True),
