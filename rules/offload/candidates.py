@@ -14,6 +14,7 @@ from annotator.edits.lines import Line
 from annotator.ir import expressions as e
 from annotator.ir import statements as s
 from annotator.ir.directives import MOVES_DATA, Directive, Role
+from annotator.ir.perforation import WORDS as PERFORATION
 from annotator.ir.source import Span
 from annotator.ir.walk import children, directives, walk
 
@@ -167,6 +168,9 @@ def _promise(directive: Directive) -> Promise:
         raise Obstacle(f"it belongs to `#pragma {directive.name}`")
     known = (*_CLAUSES_OF_THE_HOST, *_CLAUSES_THAT_CARRY_OVER, *_CLAUSES_FOR_VECTORS)
     for clause in (clause for clause in directive.clauses if clause.name not in known):
+        if clause.name in PERFORATION:
+            advice = "write it as `#pragma annotate perforation(RATE)` above the directive"
+            raise Obstacle(f"its `{clause.name}` clause would be lost", advice=advice)
         raise Obstacle(f"its `{clause.name}` clause has no meaning for a kernel")
     if directive.obstacle is not None:
         raise Obstacle(f"its directive {directive.obstacle}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from annotator.analysis.loops.contexts import Context
 from annotator.analysis.loops.data import KernelData
@@ -16,6 +17,7 @@ from annotator.analysis.loops.tree import Level
 from annotator.analysis.plan.anchors import is_ignored
 from annotator.ir import statements as s
 from annotator.ir.directives import Dialect, Role
+from annotator.ir.perforation import request_in
 from annotator.transform.rectangle import side_of
 
 from ..nests import has_preprocessor_lines
@@ -61,11 +63,27 @@ def make_plan(
     for piece in (piece for piece in found.pieces if nest.promise.depth and not piece.band):
         cause = "only a part of it could be a kernel, and the rest would lose its threads"
         raise nest.obstacle(nest.root, piece.atoms) or Obstacle(cause)
+    _check_perforation(contexts[0], nest, found)
     is_shared = len(contexts[0].execution.machine.program.twins(candidate.function)) > 1
     offer = Offer(
         nest, kernels, KernelData(nest, kernels, needs, tight=is_shared), candidate.forced
     )
     return Plan(candidate, found, needs, offer, dialect)
+
+
+def _check_perforation(context: Context, nest: Nest, found: Schedule) -> None:
+    """A hint above the nest stays there, and must still mean the same loop."""
+    around = (visit.statement for visit in list(context.visit.ancestors())[1:])
+    above = takewhile(lambda statement: isinstance(statement, s.Directed), around)
+    requests = (request_in(x.directive) for x in above if isinstance(x, s.Directed))
+    for request in filter(None, requests):
+        at = slice(request.level - 1, request.level)
+        if len(found.pieces) > 1 or found.pieces[0].band[at] != list(nest.root.levels())[at]:
+            raise Obstacle(
+                "its loops would be split or reordered under the hint on ",
+                request.directive.span,
+                advice="offload it without the hint, and put that on the new kernel",
+            )
 
 
 def _check_surroundings(candidate: Candidate, context: Context) -> None:

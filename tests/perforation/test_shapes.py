@@ -217,3 +217,36 @@ def test_a_hint_follows_a_serial_loop_into_its_kernel(write):
     source = function("#pragma annotate perforation(0.5) fixup(avg)", "a[i] = b[i] * b[i];")
     program = api.cuda([write("f.c", source.decode())], api.Options(force_offload=True))
     assert [kernel.schedule for kernel in program.kernels] == ["overlapped", "mended"]
+
+
+def test_offload_does_not_move_another_loop_under_a_hint(write):
+    columns = "for (int j = 0; j < n; j++) a[j * n + i] = j;"
+    hinted = function("#pragma annotate perforation(0.5)\n#pragma omp parallel for", columns)
+    options = api.Options(select=("offload",), force_offload=True)
+    (file,) = api.rewrite_sources({Path("f.c"): hinted}, options).files
+    assert not file.changed and "reordered under the hint on line 3" in str(file.findings)
+    rows = hinted.replace(b"j * n + i", b"i * n + j")
+    assert api.rewrite_sources({Path("f.c"): rows}, options).changed
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "printed"),
+    [
+        ("i = 5; i >= 0; i += -1", "a[i] = i;", "113355"),
+        ("i = 0; i < 6; i = 1 + i", "a[i] = i;", "002244"),
+        (
+            "i = 0; i < 3; i++",
+            "{ int two[2] = {i, 7}; memcpy(a + 2 * i, two, sizeof two); }",
+            "070727",
+        ),
+    ],
+)
+def test_less_usual_steps_and_stores(head, body, printed, tmp_path):
+    source = (
+        "#include <stdio.h>\n#include <string.h>\nint main(void) {\nint i, a[6];\n"
+        f"#pragma omp parallel for perforation(0.5)\nfor ({head}) {body}\n"
+        'for (i = 0; i < 6; i++) printf("%d", a[i]);\n}\n'
+    )
+    (file,) = api.lower_sources({Path("f.c"): source.encode()}).files
+    (tmp_path / "f.c").write_bytes(file.after)
+    assert run_all([tmp_path / "f.c"], tmp_path / "f", [], [()], "host")[0].stdout == printed

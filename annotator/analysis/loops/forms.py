@@ -92,11 +92,17 @@ def _step(step: e.Expr, counter: e.Variable) -> tuple[bool, e.Expr] | None:
     if not isinstance(step, e.Assign) or not _is(step.target, counter):
         return None
     operator, size = step.operator[:-1], without_implicit_casts(step.value)
-    if not operator and isinstance(size, e.Binary) and _is(size.left, counter):
-        operator, size = size.operator, without_implicit_casts(size.right)
+    if not operator and isinstance(size, e.Binary):
+        if _is(size.left, counter):
+            operator, size = size.operator, without_implicit_casts(size.right)
+        elif size.operator == "+" and _is(size.right, counter):
+            operator, size = "+", without_implicit_casts(size.left)
+    if operator not in ("+", "-") or not t.is_integer(size.type):
+        return None
+    if isinstance(size, e.Unary) and size.operator == "-" and not t.is_unsigned(size.type):
+        return (operator == "-", size.operand) if isinstance(size.operand, e.Literal) else None
     negative = isinstance(size, e.Unary | e.Literal) and size.span.text.startswith("-")
-    plain = operator in ("+", "-") and t.is_integer(size.type) and not negative
-    return (operator == "+", size) if plain else None
+    return None if negative else (operator == "+", size)
 
 
 def _test(test: e.Expr, counter: e.Variable) -> tuple[str, e.Expr, bool] | None:

@@ -127,6 +127,9 @@ class Resolver:
                 return plus(node.operand, number(int(not node.postfix)), node.operator[0])
             if isinstance(node, e.Binary) and node.operator == "," and is_harmless(node.left):
                 return substituted(node.right, plain)
+            if isinstance(node, e.SizeOf) and node.operand and node.of.size is not None:
+                is_local = not self._own.isdisjoint(mentioned_variables(node.operand))
+                return replace(node, operand=None) if is_local else None
             return None
 
         expr = substituted(expr, plain)
