@@ -24,7 +24,7 @@ _ADVICE: dict[DeviceKind, str] = {
     "gpu": "it needs an NVIDIA driver, and Clang with a CUDA toolkit that it supports (set "
     "CUDA_PATH) or GCC with nvptx offloading (Debian: gcc-12-offload-nvptx)",
     "cpu": "it needs Clang with its offload runtime "
-    "(Debian: clang-19 clang-tools-19 libomp-19-dev)",
+    "(Debian: clang-19 clang-tools-19 libomp-19-dev llvm-19-dev)",
     "host": "it needs GCC, or Clang with its OpenMP runtime",
 }
 _TITLES: dict[DeviceKind, str] = {

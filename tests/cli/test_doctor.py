@@ -86,7 +86,7 @@ def test_with_no_tools_it_says_what_to_install(machine):
     assert "\x1b" not in text
     words = " ".join(text.split())
     assert "missing GCC not on PATH help: install GCC" in words
-    assert "clang-19 clang-tools-19 libomp-19-dev" in words
+    assert "clang-19 clang-tools-19 libomp-19-dev llvm-19-dev" in words
     assert "no verify needs a compiler with OpenMP" in words
 
 

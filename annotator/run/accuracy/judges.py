@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annotator.errors import AnnotateError
 from annotator.run.compare import OTHER_ROUNDING, Tolerance
@@ -56,7 +57,7 @@ class _ByMetric:
             raise Unreadable(
                 "has no number to compare; if the results go to a file, name it with --output-file"
             )
-        self._left_out = np.zeros(len(self._exact.numbers), np.bool_)
+        self._left_out: NDArray[np.bool_] = np.zeros(len(self._exact.numbers), np.bool_)
         self.metric = options.metric or ("nrmse" if self._exact.kind == "image" else "relative")
 
     @property

@@ -88,7 +88,8 @@ def _images(data: bytes) -> Values:
 
 def _numbers(text: bytes) -> NDArray[np.float64]:
     """In pieces, so that a heading does not cost the whole file the quick way."""
-    pieces, start = [np.empty(0)], 0
+    pieces: list[NDArray[np.float64]] = [np.empty(0)]
+    start = 0
     while start < len(text):
         end = text.find(b"\n", start + _PIECE) + 1 or len(text)
         pieces.append(_piece(text[start:end]))

@@ -39,7 +39,8 @@ _SUBJECTS = {
     "openmp-cpu": _Subject(
         "Offloading",
         "OpenMP, CPU device",
-        "install Clang's offload runtime (Debian: clang-19 clang-tools-19 libomp-19-dev)",
+        "install Clang's offload runtime "
+        "(Debian: clang-19 clang-tools-19 libomp-19-dev llvm-19-dev)",
     ),
     "openmp-gpu-clang": _Subject(
         "Offloading",
