@@ -1,8 +1,9 @@
-"""Helpers for the wording of messages."""
+"""Helpers for the wording of messages, and for new names."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import count as numbers_from
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
@@ -23,3 +24,10 @@ def quoted(names: Iterable[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def fresh_name(taken: set[str], wanted: str) -> str:
+    names = (f"{wanted}_{n}" if n > 1 else wanted for n in numbers_from(1))
+    name = next(name for name in names if name not in taken)
+    taken.add(name)
+    return name

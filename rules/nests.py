@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 
 from annotator.analysis.loops.nest import Nest
 from annotator.analysis.loops.obstacle import Obstacle
@@ -66,13 +65,6 @@ def used_names(program: Program, function: s.Function) -> set[str]:
     macros = re.findall(rb"#\s*define\s+(.*(?:\\\r?\n.*)*)", function.span.source.data)
     words |= {word.decode() for text in macros for word in re.findall(rb"\w+", text)}
     return words | {variable.name for variable in mentioned_variables(function.body)}
-
-
-def fresh_name(taken: set[str], wanted: str) -> str:
-    names = (f"{wanted}_{n}" if n > 1 else wanted for n in count(1))
-    name = next(name for name in names if name not in taken)
-    taken.add(name)
-    return name
 
 
 def writer_for(statement: s.Stmt, nest: Nest) -> NestWriter:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 from ..analysis.loops.forms import Counted, counted
@@ -17,6 +15,7 @@ from ..ir import statements as s
 from ..ir.directives import Directive
 from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, mentioned_variables, statements_of, walk
+from ..spelling import fresh_name
 from ..transform.perforation.iterations import Kept, Style
 from ..transform.perforation.nests import PerforatedNest, effects_for, for_inner_mending
 from .grids import Grid
@@ -49,11 +48,7 @@ class Perforations:
         self._done.clear()
 
     def _fresh(self, wanted: str) -> str:
-        stem = re.sub(r"^_+", "", wanted)
-        names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
-        name = next(name for name in names if name not in self._taken)
-        self._taken.add(name)
-        return name
+        return fresh_name(self._taken, wanted.lstrip("_"))
 
     def _dimension(self, grid: Grid) -> tuple[ParallelLoop, Counted] | None:
         for loop in (x for x in self._loops if x.loop.span.overlaps(grid.span)):

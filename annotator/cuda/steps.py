@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from ..analysis.loops.contexts import Traces
 from ..analysis.loops.forms import Counted, escapes
 from ..analysis.loops.obstacle import Obstacle
+from ..analysis.loops.perforations import collapse_of
 from ..analysis.loops.reductions import Reduction, reductions
 from ..ir import expressions as e
 from ..ir import statements as s
@@ -17,7 +18,6 @@ from ..ir.directives import Directive, Role
 from ..ir.walk import declared_variables, directives, mentioned_variables, statements_of, walk
 from .arguments import Argument, Passing, changed_variables
 from .device.library import REDUCERS, NeedsThreads, is_on_host_too
-from .device.sharing import collapsed
 from .grids import Grid, accumulates, has_loop, serial_form
 from .results import CudaOptions
 from .sequences import Control, Parallel, Step, has_threads, lost_value
@@ -245,7 +245,7 @@ class Steps:
                     self._keeps_values(directive, clauses) or accumulates(loop, clauses.summed)
                 ):
                     break
-                clauses, left = clauses.inside(directive), collapsed(directive)
+                clauses, left = clauses.inside(directive), collapse_of(directive)
             forms.append(form)
             body, left = _below_perforation(statements_of(loop.body)), left - 1
         own = [r for r in clauses.reductions if e.root_variable(r.target) in changed]
@@ -272,7 +272,7 @@ class Steps:
         )
         is_bare = not (clauses.summed or clauses.last) and has_loop(plain.block)
         widened = (
-            self._widened(statement.body, collapsed(statement.directive), clauses)
+            self._widened(statement.body, collapse_of(statement.directive), clauses)
             if is_bare
             else None
         )

@@ -23,6 +23,7 @@ from ..ir.source import Span, decode
 from ..ir.statements import Function
 from .diagnostics import Reported
 from .generated import generated_lines
+from .project.linking import reachable
 
 if TYPE_CHECKING:
     from rules.rule import Rule
@@ -221,13 +222,7 @@ class Portions:
         return list(filter(is_wanted, reports)), tuple(self._undoing_all_but(kept))
 
     def _completed(self, pieces: Iterable[Piece]) -> set[Piece]:
-        found = set(pieces)
-        pending = list(found)
-        while pending:
-            more = self._needs.get(pending.pop(), set()) - found
-            found |= more
-            pending += more
-        return found
+        return set(reachable(pieces, lambda piece: self._needs.get(piece, ())))
 
     def _touched(self, former: Mapping[Path, bytes]) -> set[Piece]:
         """Those whose text is not in the former text of their file."""

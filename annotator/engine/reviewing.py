@@ -24,6 +24,7 @@ from .options import Options
 from .pipeline import Pipeline, Setting
 from .project.configuration import Configurations
 from .project.database import located
+from .project.discovery import Exclusion
 from .project.jobs import Job, Planner
 from .project.members import Project
 from .project.outline import outline
@@ -108,7 +109,7 @@ class Reviewer:
         """The file's jobs, and the results for the files that cannot be read."""
         path, buffers, options = request
         own = {path: buffers[path]}
-        if _is_excluded(path, options):
+        if Exclusion(configured=Configurations(options).excludes).covers(located(path)):
             return [], []
         try:
             jobs, refused = self._jobs({**own, **buffers}, options)
@@ -230,11 +231,6 @@ def _hint_places(
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _is_excluded(path: Path, options: Options) -> bool:
-    excludes, path = Configurations(options).excludes, located(path)
-    return excludes(path, False) or any(excludes(folder, True) for folder in path.parents[:-1])
 
 
 def _is_editable(job: Job) -> bool:

@@ -18,12 +18,13 @@ from annotator.ir.perforation import WORDS, Request, request_in, shares_loop
 from annotator.ir.source import Span
 from annotator.ir.substitution import substituted
 from annotator.ir.walk import mentioned_variables, walk
+from annotator.spelling import fresh_name
 from annotator.transform.perforation.geometric import Geometric, geometric, recounted
 from annotator.transform.perforation.iterations import Style
 from annotator.transform.perforation.nests import PerforatedNest, for_inner_mending
 from annotator.transform.perforation.sieve import Fresh
 
-from ..nests import fresh_name, used_names
+from ..nests import used_names
 from .conditions import compiled_directives, moved_to_loop, unseen_requests
 from .mappings import keeping_old_values
 from .sequels import with_sequel

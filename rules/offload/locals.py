@@ -13,8 +13,9 @@ from annotator.ir import statements as s
 from annotator.ir import types as t
 from annotator.ir.printer import to_c
 from annotator.ir.source import NOWHERE
+from annotator.spelling import fresh_name
 
-from ..nests import fresh_name, used_names
+from ..nests import used_names
 
 
 class Locals:

@@ -23,11 +23,12 @@ from annotator.ir.perforation import Request
 from annotator.ir.printer import to_c
 from annotator.ir.source import Span
 from annotator.ir.walk import walk
+from annotator.spelling import fresh_name
 from annotator.transform.perforation.geometric import geometric
 from annotator.transform.perforation.iterations import Style
 from annotator.transform.perforation.nests import PerforatedNest, for_mending
 
-from ..nests import fresh_name, used_names
+from ..nests import used_names
 
 RULE = "perforation"
 _FEWEST_ITERATIONS = 8

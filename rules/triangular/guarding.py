@@ -18,7 +18,7 @@ from annotator.edits.nests import NestWriter
 from annotator.ir import expressions as e
 from annotator.ir import statements as s
 from annotator.ir import types as t
-from annotator.spelling import quoted
+from annotator.spelling import fresh_name, quoted
 from annotator.transform.bands import banded
 from annotator.transform.rectangle import Side, final_setting, side_of
 
@@ -26,7 +26,6 @@ from ..nests import (
     condition_rows,
     declined,
     fallback_rows,
-    fresh_name,
     has_preprocessor_lines,
     reordering,
     used_names,

@@ -12,6 +12,7 @@ from itertools import groupby
 
 from ...analysis.loops.forms import escapes
 from ...analysis.loops.obstacle import Obstacle
+from ...analysis.loops.perforations import collapse_of
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
@@ -21,7 +22,7 @@ from ...ir.walk import directives, statements_of, walk
 from ..arguments import changed_variables
 from ..subscripts import is_access
 from .library import QUERIES, REDUCERS
-from .sharing import Share, collapsed, loose_counters, shared_loop
+from .sharing import Share, loose_counters, shared_loop
 from .statements import DevicePrinter, braced, indented
 
 BARRIER = "__syncthreads();"
@@ -222,7 +223,7 @@ class RegionPrinter(DevicePrinter):
         is_loop = (
             isinstance(body, s.Loop) and words_of(directive) and self.level is not Level.LEADER
         )
-        counters = loose_counters(body, collapsed(directive)) if body and is_loop else []
+        counters = loose_counters(body, collapse_of(directive)) if body and is_loop else []
         own = [f"{self.declare(counter)};" for counter in counters if counter in self.shared]
         return braced([*own, *rows]) if own else rows
 

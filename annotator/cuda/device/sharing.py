@@ -8,9 +8,9 @@ from itertools import islice
 
 from ...analysis.loops.forms import Counted, assigned
 from ...analysis.loops.obstacle import Obstacle
+from ...analysis.loops.perforations import collapse_of
 from ...ir import expressions as e
 from ...ir import statements as s
-from ...ir.arithmetic import fold
 from ...ir.directives import Directive
 from ...ir.printer import ASSIGNMENT
 from ...ir.walk import statements_of, walk
@@ -35,13 +35,6 @@ def range_definition(printer: DevicePrinter, form: Counted) -> str:
     return text if form.unit_step else f"annotate::spaced({text})"
 
 
-def collapsed(directive: Directive) -> int:
-    """How many loops it shares."""
-    clauses = (clause for clause in directive.clauses_named("collapse") if clause.items)
-    tiled = (len(clause.words) for clause in directive.clauses_named("tile"))
-    return max([1, *tiled, *(fold(clause.items[0].base) or 1 for clause in clauses)])
-
-
 def loose_counters(loop: s.Stmt, depth: int) -> list[e.Variable]:
     """Those of the outer loops that are declared elsewhere, and that a directive makes private."""
     loops = islice((node for node in walk(loop) if isinstance(node, s.Loop)), depth)
@@ -56,7 +49,7 @@ def shared_loop(
     share: Share,
     inside: Callable[[s.Stmt], list[str]],
 ) -> list[str]:
-    forms, body = _nest(loop, collapsed(directive))
+    forms, body = _nest(loop, collapse_of(directive))
     ranges = [f"{printer.name(form.counter)}_range_" for form in forms]
     pairs = list(zip(ranges, forms, strict=True))
     rows = [f"const auto {name} = {range_definition(printer, form)};" for name, form in pairs]

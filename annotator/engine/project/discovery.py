@@ -20,6 +20,10 @@ class Exclusion(NamedTuple):
     globs: Sequence[str] = ()
     configured: Callable[[Path, bool], bool] = lambda path, is_folder: False
 
+    def covers(self, file: Path) -> bool:
+        """Whether a configuration excludes the file, or a folder round it."""
+        return any(self.configured(part, part != file) for part in (file, *file.parents[:-1]))
+
 
 class Search:
     """Passes over what is hidden, excluded, or ignored by git. Paths are absolute."""
@@ -30,7 +34,7 @@ class Search:
         self.unreadable: list[OSError] = []
         self._typed = folder
         self._exclude = [pattern.rstrip("/") for pattern in exclude.globs]
-        self._is_configured_out = exclude.configured
+        self._exclusion = exclude
         outer = rules_above(self.root) or IgnoreRules()
         self._rules: dict[Path, IgnoreRules | None] = {self.root: outer.entering(self.root)}
 
@@ -50,10 +54,7 @@ class Search:
     def excludes(self, path: Path) -> bool:
         """Whether a pattern names the file or a folder round it. Git and dots do not count."""
         inside = [part for part in (path, *path.parents) if self.root in part.parents]
-        configured = (
-            self._is_configured_out(part, part != path) for part in (path, *path.parents[:-1])
-        )
-        return any(map(self._is_excluded, inside)) or any(configured)
+        return any(map(self._is_excluded, inside)) or self._exclusion.covers(path)
 
     def _takes(self, path: Path) -> bool:
         return path.suffix in _SUFFIXES and self._admits(path, False)
@@ -69,7 +70,7 @@ class Search:
         rules = self._rules_in(path.parent)
         if rules is None or path.name.startswith(".") or self._is_excluded(path):
             return False
-        return not (rules.ignores(path, is_folder) or self._is_configured_out(path, is_folder))
+        return not (rules.ignores(path, is_folder) or self._exclusion.configured(path, is_folder))
 
     def _is_excluded(self, path: Path) -> bool:
         if not self._exclude:
