@@ -27,9 +27,10 @@ from .memo import Memo
 from .options import Options
 from .pipeline import Pipeline, Setting, confined
 from .project.members import Project
+from .registry import APPROXIMATIONS
 from .results import Diagnostic
 
-_RULE, _HINTS = "cuda", "perforation"
+_RULE = "cuda"
 _LIST, _LIST_HEAD = ".annotate-files", "# Written by annotate cuda. Format version 1."
 _FOR_THE_LINKER = re.compile(r"-[lL].+")
 
@@ -91,9 +92,11 @@ def _translate(
     )
     outcome = pipeline.outcome()
     unsolved = [
-        replace(x, fixable=False) for x in outcome.findings if not x.fixable or x.rule == _HINTS
+        replace(x, fixable=False)
+        for x in outcome.findings
+        if not x.fixable or x.rule in APPROXIMATIONS
     ]
-    if outcome.failed or any(x.rule == _HINTS and x.severity == "error" for x in unsolved):
+    if outcome.failed or any(x.rule in APPROXIMATIONS and x.severity == "error" for x in unsolved):
         return CudaProgram(findings=tuple(unsolved), failed=True)
     setting.watch(given)
     return _generate(pipeline, list(contents), options, settings, unsolved)
@@ -164,7 +167,7 @@ def _generate(
     findings = (
         *unsolved,
         *(
-            pipeline.diagnostic(_HINTS if LEFT_EXACT in finding.message else _RULE, finding)
+            pipeline.diagnostic("perforation" if LEFT_EXACT in finding.message else _RULE, finding)
             for finding in generation.findings
         ),
     )

@@ -65,7 +65,7 @@ class Pipeline:
         self._rules = self._scope.rules
         self._stages = list(self._rules)
         if (purpose := self._setting.expands_for) is not None:
-            self._stages.append(import_module("annotator.rules.expansion").stage(purpose))
+            self._stages += import_module("annotator.rules.expansion").stages(purpose)
         self._library = Library(self._options.function_effects)
         self._lost = dict(self._setting.casualties)
         self._blocks = sys.getallocatedblocks()

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _BUILT_IN = ("map_check", "offload", "triangular", "perforation", "missing_map", "data_reuse")
 _GROUP = "annotator.rules"
-# A hint may name these, so that a file can be shared with releases that have them.
-RESERVED_NAMES = ("approx-loads", "fixed-point")
+APPROXIMATIONS = ("perforation", "approx-loads", "fixed-point")
+"""The rules whose hints `lower` and `cuda` expand."""
 
 
 @cache

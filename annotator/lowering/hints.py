@@ -10,13 +10,13 @@ from pathlib import Path
 
 from ..engine.options import Options
 from ..engine.pipeline import Pipeline, Setting, confined
+from ..engine.registry import APPROXIMATIONS
 from ..engine.results import Diagnostic, FileResult, Outcome
 from ..errors import AnnotateError
 from ..ir.directives import MARKER
 from ..ir.source import encode
 
-_RULE = "perforation"
-_REQUEST = re.compile(rb"\bperforation\s*\(")
+_REQUEST = re.compile(rb"\b(?:perforation|approx_loads|range)\s*\(|\bannotate\b[^\n]*\bfixed\b")
 _CLAUSE = re.compile(rb"\b(?:omp|acc)\b(?:[^\n\\]|\\.)*\bperforation\s*\(", re.S)
 
 
@@ -42,7 +42,7 @@ def expanded(contents: Mapping[Path, bytes], options: Options, purpose: str) -> 
 def _as_lowered(file: FileResult) -> FileResult:
     if file.failed:
         return file
-    findings = tuple(replace(x, fixable=False) for x in file.findings if x.rule == _RULE)
+    findings = tuple(replace(x, fixable=False) for x in file.findings if x.rule in APPROXIMATIONS)
     failed = any(finding.severity == "error" for finding in findings)
     return FileResult(
         file.path, file.before, file.before if failed else file.after, findings, failed

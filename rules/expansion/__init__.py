@@ -1,15 +1,20 @@
-"""Acts on the approximation hints, for `lower` and `cuda`. It is a stage, and no user's rule."""
+"""Acts on the approximation hints, for `lower` and `cuda`, in stages that are no rules."""
 
 from __future__ import annotations
 
 from functools import partial
 
 from ..rule import Rule
-from .perforation import Purpose, run
+from . import perforation
+from .purpose import Purpose
+
+# After `missing-map`, which reads plain subscripts best, and before the data is planned.
+_STAGES = (("perforation", perforation.run, 45),)
 
 
-def stage(purpose: str) -> Rule:
-    """After `missing-map`, which reads plain subscripts best, and before the data is planned."""
-    summary = "Expands the hints and clauses of loop perforation"
-    expand = partial(run, Purpose(purpose))
-    return Rule("perforation", summary, "", "", expand, stage=45, repeats=True)
+def stages(purpose: str) -> list[Rule]:
+    """Each has the name of the rule whose hints it expands."""
+    return [
+        Rule(name, "", "", "", partial(run, Purpose(purpose)), stage=stage, repeats=True)
+        for name, run, stage in _STAGES
+    ]

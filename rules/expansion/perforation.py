@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from enum import Enum
 from functools import partial
 
 from annotator.analysis.loops.obstacle import Obstacle
@@ -27,18 +26,12 @@ from annotator.transform.perforation.sieve import Fresh
 from ..nests import used_names
 from .conditions import compiled_directives, moved_to_loop, unseen_requests
 from .mappings import keeping_old_values
+from .purpose import Purpose
 from .sequels import with_sequel
 from .writing import directive_edit, hint_line, replacement
 
 _DECLINED = "this loop is not perforated: "
 _UNSEEN = "it is in an inactive `#if` branch, or in a template that nothing uses"
-
-
-class Purpose(Enum):
-    DIRECTIVES = "directives"
-    CUDA = "cuda"
-    EXACT = "exact"
-    """The clauses go, so that a compiler takes the file, and no loop changes."""
 
 
 def run(purpose: Purpose, analysis: Analysis) -> list[Finding]:
