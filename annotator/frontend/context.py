@@ -68,6 +68,8 @@ class Context:
         """Where the explicit instantiations start that the parse was made to refer to."""
         self.wanted: list[Cursor] = []
         """The definitions of the functions that lowered code refers to; it grows."""
+        self.annotated_functions: dict[str, Cursor] = {}
+        """By key, those that lowered code refers to and that have `annotate` attributes."""
         self._keys: dict[object, str] = {}
         self._taken_keys: set[str] = set()
 
@@ -169,6 +171,8 @@ class Context:
         key = self.want(definition) if definition else self.key(declaration)
         abstract = bool(clang.CXXMethod_isPureVirtual(declaration))
         name = qualified_name(declaration)
+        if not system and lc.annotate_attributes(definition or declaration):
+            self.annotated_functions[key] = definition or declaration
         return FunctionRef(type_, name, key, system, abstract=abstract, span=span)
 
     def definition(self, declaration: Cursor) -> Cursor | None:

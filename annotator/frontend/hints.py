@@ -6,6 +6,7 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from ..ir.directives import Clause, Directive, Item, Role
+from ..ir.fixed import WORDS as FIXED_WORDS
 from ..ir.perforation import FIXUPS
 from ..ir.source import Span
 from ..ir.types import pointee
@@ -25,7 +26,7 @@ _CHOICES = {
 }
 _WORDS = (
     *("extent", "noalias", "ignore", "file", "perforation", "level", "approx_loads", "fraction"),
-    *("fixed", "range", "max_error", *TILING, *_CHOICES),
+    *(*FIXED_WORDS, *TILING, *_CHOICES),
 )
 
 

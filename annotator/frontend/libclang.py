@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..ir.source import decode
+from .kinds import Kind
 from .prototypes import ClangType as ClangType
 from .prototypes import Cursor as Cursor
 from .prototypes import (
@@ -79,6 +80,12 @@ def arguments(cursor: Cursor) -> list[Cursor]:
     """Of a call, or the parameters of a function."""
     count = clang.Cursor_getNumArguments(cursor)
     return [clang.Cursor_getArgument(cursor, index) for index in range(count)]
+
+
+def annotate_attributes(declaration: Cursor) -> list[Cursor]:
+    """The name of each is its string."""
+    parts = children(declaration) if clang.Cursor_hasAttrs(declaration) else ()
+    return [part for part in parts if part.kind == Kind.ANNOTATION]
 
 
 def overridden(method: Cursor) -> list[Cursor]:

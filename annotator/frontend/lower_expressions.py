@@ -53,11 +53,17 @@ class ExpressionLowering:
         self._calls = CallLowering(self)
         self._object: e.Expr | None = None
         self._variables: dict[object, e.Variable] = {}
+        self.declarations: dict[e.Variable, Cursor] = {}
+        self.annotated: dict[object, Cursor] = {}
+        """The declarations with `annotate` attributes, by a global's key or else by variable."""
 
     def variable(self, cursor: Cursor) -> e.Variable:
         identity = cursor.data[0]
         if identity not in self._variables:
-            self._variables[identity] = self._declare(cursor)
+            made = self._variables[identity] = self._declare(cursor)
+            self.declarations[made] = cursor
+            if lc.annotate_attributes(cursor):
+                self.annotated[made.key or made] = cursor
         found = self._variables[identity]
         return self.surroundings.rebound.get(found, found)
 

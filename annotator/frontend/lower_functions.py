@@ -9,7 +9,7 @@ from functools import cached_property
 from ..ir import expressions as e
 from ..ir import statements as s
 from ..ir import types as t
-from ..ir.directives import Directive, Role
+from ..ir.directives import Role
 from ..ir.source import Span
 from . import libclang as lc
 from . import pragmas
@@ -71,7 +71,8 @@ class FunctionLowering:
         for parameter in parameters:
             expressions.scope = expressions.scope.declare(parameter)
         view, start = context.view_of(span), inner._replace(end=inner.start)
-        hints = () if closure else tuple(self._hints(view, span))
+        lines = [] if closure else list(self._hint_lines(view, span))
+        hints, entry_scope = list(map(self._statements.directive, lines)), expressions.scope
         prologue = None
         if receiver is not None:
             this = use_of(receiver, start)
@@ -81,6 +82,12 @@ class FunctionLowering:
         if prologue is not None:
             block = replace(block, statements=(prologue, *block.statements))
         name = "a lambda" if closure else qualified_name(cursor)
+        hints = self._statements.with_fixed(hints, lines, block, entry_scope)
+        attributes = None
+        if expressions.annotated or context.annotated_functions or clang.Cursor_hasAttrs(cursor):
+            from .fixed_attributes import attributes_of
+
+            attributes = attributes_of(cursor, name, parameters, block, expressions)
         return s.Function(
             name,
             key,
@@ -88,7 +95,7 @@ class FunctionLowering:
             block,
             span,
             external=context.is_external(cursor) and not closure,
-            hints=hints,
+            hints=tuple(hints),
             replaceable=lc.name(cursor) in self.redefined,
             unmodelled=why_unmodelled(block, view),
             owner=around.owner,
@@ -97,6 +104,7 @@ class FunctionLowering:
             uneditable=self._why_uneditable(cursor, around),
             is_lambda=closure is not None,
             implicit=cursor.kind == Kind.DESTRUCTOR,
+            attributes=attributes,
         )
 
     def _around(
@@ -206,7 +214,7 @@ class FunctionLowering:
                 given[name if name not in given else f"{name}{len(given)}"], name = value, ""
         return s.Evaluate(objects.members(this, given, span), span=span, scope=scope)
 
-    def _hints(self, view: FileView, span: Span) -> Iterator[Directive]:
+    def _hint_lines(self, view: FileView, span: Span) -> Iterator[pragmas.Pragma]:
         """Those since the end of the declaration before it."""
         token = view.token_before(span.start)
         while token and token.text not in (";", "{", "}", ":"):
@@ -215,7 +223,7 @@ class FunctionLowering:
         head = next((t.start for t in view.code_between(*span[1:3]) if t.text == "("), span.start)
         for pragma in pragmas.between(view, self._context.macros, start, head)[0]:
             if pragmas.classify(pragma.tokens)[0] is Role.HINT and not covers_file(pragma, view):
-                yield self._statements.directive(pragma)
+                yield pragma
 
     def _why_uneditable(self, cursor: Cursor, around: Surroundings) -> str | None:
         names = (

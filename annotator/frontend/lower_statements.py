@@ -10,6 +10,7 @@ from ..ir import expressions as e
 from ..ir import statements as s
 from ..ir import types as t
 from ..ir.directives import MOVES_DATA, STANDS_ALONE, Dialect, Directive, Role
+from ..ir.fixed import is_fixed_hint
 from ..ir.source import NOWHERE, Span
 from ..ir.walk import has_effects, scope_after
 from . import libclang as lc
@@ -135,6 +136,7 @@ class StatementLowering:
         if entry.cursor is not None:
             inner = exact and all(pragma.span.start < start for pragma in entry.pragmas)
             statement = self._sequencer.settle(self._plain(entry.cursor, entry.span, inner))
+        directives = self.with_fixed(directives, entry.pragmas, statement, scope)
         is_for = entry.cursor is not None and entry.cursor.kind in (Kind.FOR, Kind.RANGE_FOR)
         for index, directive in reversed(list(enumerate(directives))):
             check_placement(directive, statement, is_for)
@@ -153,6 +155,21 @@ class StatementLowering:
         if pragmas.classify(pragma.tokens)[0] is Role.HINT:
             return parse_hint(pragma, names, self.context.rules)
         return parse_directive(pragma, names)
+
+    def with_fixed(
+        self, directives: list[Directive], lines: list[Pragma], body: s.Stmt | None, scope: s.Scope
+    ) -> list[Directive]:
+        """A `fixed` hint is read after the code below it, whose variables it may name."""
+        if not any(map(is_fixed_hint, directives)):
+            return directives
+        from .fixed_hints import read_request
+
+        own = [line for line, x in zip(lines, directives, strict=True) if is_fixed_hint(x)]
+        outer, self.expressions.scope = self.expressions.scope, scope
+        request = read_request(own, body, self.expressions)
+        self.expressions.scope = outer
+        first = next(filter(is_fixed_hint, directives))
+        return [replace(x, fixed=request) if x is first else x for x in directives]
 
     def _nested(self, cursor: Cursor, parent: Span, exact: bool, after: int) -> s.Stmt:
         """The body of an `if`, loop or label, whose own text ends at `after`."""

@@ -102,7 +102,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "CXXConstructor_isCopyConstructor CXXConstructor_isMoveConstructor isVirtualBase "
     "CXXConstructor_isDefaultConstructor Cursor_isDynamicCall Cursor_isFunctionInlined "
     "getCXXAccessSpecifier Cursor_getNumTemplateArguments getNumOverloadedDecls "
-    "getCursorTLSKind": (c_int, Cursor),
+    "getCursorTLSKind Cursor_hasAttrs": (c_int, Cursor),
     "Cursor_getTemplateArgumentKind": (c_int, Cursor, c_uint),
     "Cursor_getTemplateArgumentValue": (c_longlong, Cursor, c_uint),
     "Cursor_getTemplateArgumentType": (ClangType, Cursor, c_uint),

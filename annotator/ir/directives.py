@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .expressions import Expr, Variable
 from .source import Span
+
+if TYPE_CHECKING:
+    from .fixed import Request
 
 MARKER = "/* annotate: data-reuse */"
 RELIES_ON = "/* relies on: "
@@ -179,6 +182,8 @@ class Directive:
     append_at: int | None = None
     """Where a clause can be added; None if a macro or `_Pragma` made the directive."""
     generated: bool = False
+    fixed: Request | None = None
+    """On the first line of a `fixed` hint: what all of its lines ask."""
 
     def clauses_named(self, name: str) -> list[Clause]:
         return [clause for clause in self.clauses if clause.name == name]

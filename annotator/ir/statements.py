@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .directives import Directive
 from .expressions import Constant, Expr, FunctionRef, Node, Variable
 from .source import Source, Span
 from .types import Type
+
+if TYPE_CHECKING:
+    from .fixed import Request
 
 
 class Scope(NamedTuple):
@@ -162,6 +165,8 @@ class Function:
     is_lambda: bool = False
     implicit: bool = False
     """A destructor: one call in the IR runs at each way out of a block."""
+    attributes: Request | None = None
+    """What TAFFO's attributes say of it, its variables, and the globals and calls in it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
