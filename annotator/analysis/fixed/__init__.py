@@ -1,0 +1,1 @@
+"""Ranges, formats and error bounds for fixed point."""
