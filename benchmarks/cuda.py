@@ -14,15 +14,16 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-import tempfile
+from functools import partial
 from pathlib import Path
 
 from annotator.errors import AnnotateError
-from annotator.run.cuda import CudaBuilder, find_cuda_device
+from annotator.run.cuda import CudaBuilder
 from annotator.run.sanitizer import TOOLS
 from benchmarks.cuda_steps import measure, presentation
 from benchmarks.cuda_steps.prepared import PARTS
 from benchmarks.cuda_steps.programs import TIMED, checked_programs
+from benchmarks.steps import exit_status, on_gpu
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,23 +95,8 @@ def _dispatch(args: argparse.Namespace) -> None:
 
         prepare(args.folder.resolve(), args.parts, args.only, args.capability)
     else:
-        with tempfile.TemporaryDirectory() as name:
-            scratch = Path(name).resolve()
-            with CudaBuilder(find_cuda_device(), scratch) as builder:
-                problems = _on_gpu(args, builder, scratch)
-        if problems:
-            raise AnnotateError("\nerror: ".join(problems))
-
-
-def main() -> int:
-    try:
-        _dispatch(parse_arguments())
-    except (AnnotateError, OSError) as error:
-        sys.stdout.flush()
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0
+        on_gpu(partial(_on_gpu, args))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(lambda: _dispatch(parse_arguments())))

@@ -10,6 +10,7 @@ from typing import Any
 
 from annotator.run.search import Searched
 from benchmarks.cuda_steps.programs import TIMED
+from benchmarks.markdown import row
 from benchmarks.polybench import SAMPLES
 
 TITLES = {
@@ -31,12 +32,8 @@ _LEFT, _WIDTH, _TOP, _ROW = 110, 580, 56, 19
 Document = Mapping[str, Any]
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |"
-
-
 def _header(first: str, *others: str) -> str:
-    return f"\n{_row(first, *others)}\n{_row('---', *['---:'] * len(others))}"
+    return f"\n{row(first, *others)}\n{row('---', *['---:'] * len(others))}"
 
 
 def _figure(value: float | None) -> str:
@@ -62,7 +59,7 @@ def table(document: Document) -> Iterator[str]:
     times = [TITLES[version] for version in ("generated", "limit", "plain", "clang", "gcc")]
     yield _header("Program", "Size", *times, "Times the limit", "Speed-up over Clang")
     for name, program in programs.items():
-        yield _row(
+        yield row(
             f"`{name}`",
             program["size"],
             *(_figure(_milliseconds(program, version)) for version in TITLES),
@@ -96,7 +93,7 @@ def kernel_table(document: Document) -> Iterator[str]:
     for name, program in document["programs"].items():
         for kernel, (launches, seconds) in program.get("generated", {}).get("kernels", {}).items():
             schedule = program["schedules"].get(kernel, "")
-            yield _row(f"`{name}`: `{kernel}`", schedule, launches, _figure(1e3 * seconds))
+            yield row(f"`{name}`: `{kernel}`", schedule, launches, _figure(1e3 * seconds))
 
 
 def choices(name: str, searched: Sequence[Searched]) -> Iterator[str]:

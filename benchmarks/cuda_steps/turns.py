@@ -7,6 +7,7 @@ all at once; then all but one wait.
 from __future__ import annotations
 
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -49,6 +50,8 @@ class Timing:
     """Each kernel's launches and seconds, for one computation."""
     deviation: float
     device: str
+    whole: float | None
+    """The least time of a computation, copies included, if the program prints it."""
 
     @property
     def seconds(self) -> float:
@@ -98,7 +101,7 @@ class _Process:
         self._times = folder / "times"
         self._times.touch()
         settings = {"SAMPLE_REPEATS": str(repeats), "OMP_TARGET_OFFLOAD": "MANDATORY"}
-        settings |= timing_environment(self._times)
+        settings |= timing_environment(self._times) | {"SAMPLE_TIME": "1"}
         if job.runtime:
             settings |= {
                 "LD_LIBRARY_PATH": prepend_path("LD_LIBRARY_PATH", job.runtime),
@@ -159,7 +162,13 @@ class _Process:
             )
             for name, each in statistics.kernels.items()
         }
-        return Timing(kernels, largest, statistics.device) if kernels else "ran no kernel"
+        whole = min(printed_seconds(err), default=None)
+        return Timing(kernels, largest, statistics.device, whole) if kernels else "ran no kernel"
+
+
+def printed_seconds(errors: str) -> list[float]:
+    """What a sample says of its time if SAMPLE_TIME is set."""
+    return [float(text) for text in re.findall(r"^seconds (\S+)$", errors, re.MULTILINE)]
 
 
 def _as_statistics(log: str) -> str:

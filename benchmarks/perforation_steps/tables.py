@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from benchmarks.markdown import header, row
 from benchmarks.perforation_steps.workloads import (
     EIGHT,
     FIXUPS,
@@ -35,15 +36,6 @@ def point(measured: Document, setting: Setting) -> tuple[float, float] | None:
     return found and (measured["best"] / found["seconds"], found["loss"])
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |"
-
-
-def _header(labels: list[str], figures: list[str]) -> str:
-    rule = _row(*["---"] * len(labels), *["---:"] * len(figures))
-    return f"\n{_row(*labels, *figures)}\n{rule}"
-
-
 def _percent(loss: float) -> str:
     return f"{100 * loss:.{0 if loss >= 0.1995 else 1}f}%" if loss >= 0.0005 else "<0.1%"
 
@@ -64,18 +56,18 @@ def tables(document: Document) -> Iterator[str]:
 
 
 def _exact(runs: Document) -> Iterator[str]:
-    yield _header(["Program", "Arguments"], ["Default sizes (ms)", "Best sizes (ms)"])
+    yield header(["Program", "Arguments"], ["Default sizes (ms)", "Best sizes (ms)"])
     for name, each in runs.items():
         times = (f"{1e3 * each[key]:#.3g}" for key in ("default", "best"))
-        yield _row(f"`{name}`", f"`{WORKLOADS[name].sizes}`", *times)
+        yield row(f"`{name}`", f"`{WORKLOADS[name].sizes}`", *times)
 
 
 def _beside_the_paper(runs: Document) -> Iterator[str]:
-    yield _header(["Program"], ["Paper, `none`", *(f"`{fixup}`" for fixup in FIXUPS)])
+    yield header(["Program"], ["Paper, `none`", *(f"`{fixup}`" for fixup in FIXUPS)])
     for name in filter(runs.__contains__, EIGHT):
         loops = "inner" if EIGHT[name].inner else "outer"
         cells = (_cell(point(runs[name], Setting(loops, HALF, fixup))) for fixup in FIXUPS)
-        yield _row(f"`{name}`", _cell(PAPER[name]), *cells)
+        yield row(f"`{name}`", _cell(PAPER[name]), *cells)
 
 
 def _by_rate(measured: Document, loops: str, fixup: str) -> list[str]:
@@ -83,29 +75,29 @@ def _by_rate(measured: Document, loops: str, fixup: str) -> list[str]:
 
 
 def _grid(runs: Document) -> Iterator[str]:
-    yield _header(["Program", "Fix-up"], list(RATES))
+    yield header(["Program", "Fix-up"], list(RATES))
     for name in filter(runs.__contains__, EIGHT):
         for fixup in FIXUPS:
             title = f"`{name}`" if fixup == FIXUPS[0] else ""
-            yield _row(title, f"`{fixup}`", *_by_rate(runs[name], "outer", fixup))
+            yield row(title, f"`{fixup}`", *_by_rate(runs[name], "outer", fixup))
 
 
 def _inner(runs: Document) -> Iterator[str]:
-    yield _header(["Program", "Loop"], list(RATES))
+    yield header(["Program", "Loop"], list(RATES))
     for name in (name for name in runs if WORKLOADS[name].inner):
-        yield _row(f"`{name}`", "rows", *_by_rate(runs[name], "outer", "copy"))
-        yield _row("", "inner", *_by_rate(runs[name], "inner", "copy"))
+        yield row(f"`{name}`", "rows", *_by_rate(runs[name], "outer", "copy"))
+        yield row("", "inner", *_by_rate(runs[name], "inner", "copy"))
 
 
 def _others(runs: Document) -> Iterator[str]:
-    yield _header(["Program"], list(RATES))
+    yield header(["Program"], list(RATES))
     for name in (name for name in runs if name not in EIGHT):
-        yield _row(f"`{name}`", *_by_rate(runs[name], "outer", "copy"))
+        yield row(f"`{name}`", *_by_rate(runs[name], "outer", "copy"))
 
 
 def _tuner(tuned: Document, runs: Document) -> Iterator[str]:
     figures = ["First input", "Second input", "Over the best sizes", "Runs", "Seconds"]
-    yield _header(["Program", "Its choice"], figures)
+    yield header(["Program", "Its choice"], figures)
     for name in filter(tuned.__contains__, EIGHT):
         each = tuned[name]
         cells = ["keep it exact", "", "", ""]
@@ -120,4 +112,4 @@ def _tuner(tuned: Document, runs: Document) -> Iterator[str]:
                 *(_cell((x["speedup"], x["error"])) for x in (first, second)),
                 f"{first['speedup'] * share:.2f}" if share else "",
             ]
-        yield _row(f"`{name}`", *cells, each["runs"], f"{each['seconds']:.0f}")
+        yield row(f"`{name}`", *cells, each["runs"], f"{each['seconds']:.0f}")
