@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ..rule import Rule
-from . import perforation
+from . import narrowing, perforation
 from .purpose import Purpose
 
 # After `missing-map`, which reads plain subscripts best, and before the data is planned.
@@ -14,7 +14,9 @@ _STAGES = (("perforation", perforation.run, 45),)
 
 def stages(purpose: str) -> list[Rule]:
     """Each has the name of the rule whose hints it expands."""
-    return [
+    # Last of all, since it packs wherever the final directives copy.
+    narrow = Rule("fixed-point", "", "", "", partial(narrowing.run, Purpose(purpose)), stage=95)
+    return [narrow] + [
         Rule(name, "", "", "", partial(run, Purpose(purpose)), stage=stage, repeats=True)
         for name, run, stage in _STAGES
     ]

@@ -1,0 +1,1 @@
+"""Which floating-point arrays can cross to the device as narrow integers. Facts, never text."""
