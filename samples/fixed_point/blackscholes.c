@@ -12,8 +12,8 @@ typedef struct {
 /* The normal distribution function, to 7.5e-8 (Abramowitz and Stegun, 26.2.17). */
 static float normal(float x) {
   float t = 1.0f / (1.0f + 0.2316419f * fabsf(x));
-  float series =
-      t * (0.31938153f + t * (-0.35656378f + t * (1.78147794f + t * (-1.82125598f + t * 1.33027443f))));
+  float series = 1.78147794f + t * (-1.82125598f + t * 1.33027443f);
+  series = t * (0.31938153f + t * (-0.35656378f + t * series));
   float tail = 0.39894228f * expf(-0.5f * x * x) * series;
   return x < 0 ? tail : 1.0f - tail;
 }
@@ -41,7 +41,7 @@ static Option some_option(unsigned long long *random) {
   option.rate = uniform(random, 0, 0.1f);
   option.volatility = uniform(random, 0.1f, 0.6f);
   float deviations = uniform(random, -2, 2);
-  option.strike = option.spot * (float)exp(deviations * option.volatility * sqrt(option.years));
+  option.strike = (float)(option.spot * exp(deviations * sqrt(option.years) * option.volatility));
   option.is_put = uniform(random, 0, 1) < 0.5f;
   return option;
 }
