@@ -16,7 +16,7 @@ from ..ir.arithmetic import fold
 from ..ir.source import Span
 from ..ir.walk import declared_variables, is_pure, mentioned_variables, statements_of, walk
 from .arguments import changed_variables
-from .device.library import is_mathematics
+from .device.library import is_arithmetic
 from .subscripts import FAR, accesses, meaning, slope, stride
 
 _SAME_SEGMENT = 32
@@ -168,7 +168,7 @@ def writes_memory(node: e.Node, own: Iterable[e.Variable] = ()) -> bool:
             isinstance(inner, s.Directed) and "atomic" in inner.directive.name
         ):
             return True
-        if isinstance(inner, e.Call) and not is_mathematics(inner.callee):
+        if isinstance(inner, e.Call) and not is_arithmetic(inner.callee):
             takes_numbers = all(isinstance(x.type, t.ScalarType) for x in inner.arguments)
             if not takes_numbers:
                 return True

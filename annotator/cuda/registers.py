@@ -14,7 +14,7 @@ from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, is_pure, mentioned_variables, statements_of, walk
 from ..transform.perforation.sieve import KEPT
 from .arguments import changed_variables
-from .device.library import is_mathematics
+from .device.library import is_arithmetic
 from .grids import Grid, serial_form
 from .subscripts import accesses, meaning
 
@@ -109,7 +109,7 @@ def _variable_for(element: e.Expr) -> e.Variable:
 def _steady_targets(loop: s.Loop, grid: Grid) -> Iterator[e.Expr]:
     """The elements that each iteration assigns to, and that are its only use of their array."""
     nodes = list(walk(loop))
-    calls = (n for n in nodes if isinstance(n, e.Call) and not is_mathematics(n.callee))
+    calls = (n for n in nodes if isinstance(n, e.Call) and not is_arithmetic(n.callee))
     if any(isinstance(n, s.Jump | s.Directed) for n in nodes) or any(
         not isinstance(x.type, t.ScalarType) for call in calls for x in call.arguments
     ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ from ..ir.source import Source
 from .lexer import Line, Token, lex
 
 _SETTLED_WORDS = frozenset({"__cplusplus", "defined"})
+_IN_RUNTIME = re.compile(
+    rb"#ifdef (?:FX\w*_NATIVE|ANNOTATE_CHECKED)\s"
+    rb"|#if[^\n]*\nFX\w*_(?:INLINE|STATIC) \w+ fx\w*(?:32|64)_"
+)
 
 
 class MacroUse(NamedTuple):
@@ -30,6 +35,8 @@ class Group:
     guard: bool = False
     dialect_macro: str = ""
     """The macro that every build defines if it offloads this file."""
+    equivalent: bool = False
+    """It belongs to the fixed-point runtime, whose branches all compute the same."""
 
     @property
     def start(self) -> int:
@@ -57,7 +64,8 @@ class Group:
         tokens = [token for line in self.lines for token in line.tokens]
         names = {token.text for token in tokens if token.kind == "name"}
         compares = bool(names) and any(token.kind == "number" for token in tokens)
-        return self.guard or (names <= _SETTLED_WORDS | {self.dialect_macro} and not compares)
+        is_fixed = names <= _SETTLED_WORDS | {self.dialect_macro} and not compares
+        return self.guard or self.equivalent or is_fixed
 
 
 class FileView:
@@ -96,6 +104,7 @@ class FileView:
         for group in groups:
             taken = (i for i, (start, _) in enumerate(group.branches) if not self.is_skipped(start))
             group.active = self.opened.get(group.start, next(taken, None))
+            group.equivalent = _IN_RUNTIME.match(self.source.data, group.start) is not None
         if groups and self._is_include_guard(groups[0]):
             groups[0].guard = True
         return groups

@@ -38,6 +38,10 @@ _AS_THEY_ARE = re.compile(
     r"l?l?abs|(l?lround|l?lrint|ldexp|scalbn|frexp|modf|sincos)f?|isnan|isinf|isfinite|signbit"
     r"|memcpy|memset|printf"
 )
+_FIXED_POINT = re.compile(
+    r"fx\w*?((32|64)_(sh[lr]|round|mulr?|div|clamp|sqrt|exp|log|a?(sin|cos)|atan2?)"
+    r"|((32|64)_(from|to)|_check)_(float|double))"
+)
 _CLASSIFIES = re.compile(r"isnan|isinf|isfinite|signbit|l?l(round|rint)")
 _RENAMED = {
     "popcount": "__popc({})",
@@ -81,6 +85,12 @@ def is_mathematics(callee: e.Expr) -> bool:
     name = bare_name(callee)
     pure = name in ("min", "max", "abs", "labs", "llabs") or (name in _RENAMED and name != "swap")
     return pure or _MATHEMATICS.fullmatch(name) is not None
+
+
+def is_arithmetic(callee: e.Expr) -> bool:
+    """Mathematics, or a routine of fixed-point code, which stands for an operator."""
+    is_routine = isinstance(callee, e.FunctionRef) and _FIXED_POINT.fullmatch(callee.name)
+    return bool(is_routine) or is_mathematics(callee)
 
 
 def is_on_host_too(callee: e.Expr) -> bool:

@@ -14,7 +14,7 @@ from ...ir import types as t
 from ...ir.arithmetic import fold
 from ...ir.walk import children, mentioned_variables, walk
 from ..arguments import Passing, changed_variables
-from ..device.library import is_mathematics
+from ..device.library import is_arithmetic
 from ..device.statements import indented
 from ..grids import Grid, has_loop, writes_memory
 from ..offsets import anchored
@@ -157,7 +157,7 @@ class Points(Kernel):
 
 def is_light(grid: Grid) -> bool:
     nodes = list(walk(grid.block))
-    calls = any(isinstance(node, e.Call) and not is_mathematics(node.callee) for node in nodes)
+    calls = any(isinstance(node, e.Call) and not is_arithmetic(node.callee) for node in nodes)
     return not (calls or has_loop(grid.block)) and len(nodes) <= _LARGEST_LIGHT_BODY
 
 

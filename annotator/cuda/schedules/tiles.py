@@ -19,7 +19,7 @@ from ...ir.printer import ASSIGNMENT, PREFIX, to_c
 from ...ir.walk import children, declared_variables, mentioned_variables, statements_of, walk
 from ...transform.perforation.iterations import Kept
 from ..arguments import changed_variables
-from ..device.library import is_mathematics
+from ..device.library import is_arithmetic
 from ..grids import Grid, Segment, has_loop, serial_form, writes_first, writes_memory
 from ..results import Sizes
 from ..subscripts import accesses, certain_accesses, is_access, stride
@@ -125,7 +125,7 @@ def _is_uniform(grid: Grid, segment: Segment, form: Counted) -> bool:
 def _is_harmless(body: s.Stmt, changed: set[e.Variable], grid: Grid) -> bool:
     """It also runs for the points beyond the edge, on zeros."""
     for node in walk(body):
-        if isinstance(node, e.Call) and not is_mathematics(node.callee):
+        if isinstance(node, e.Call) and not is_arithmetic(node.callee):
             return False
         divides = isinstance(node, e.Binary | e.Assign) and node.operator[0] in "/%"
         divisor = children(node)[-1] if divides else None

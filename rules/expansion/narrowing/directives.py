@@ -100,11 +100,11 @@ class Directives:
             openings.append(opening)
             closings[:0] = rest  # at one offset, an inner block ends before an outer one
         edits = [*closings, *openings]
-        return [*edits, *(x for span in spans for x in _indented(span, [*edits, *others]))]
+        return [*edits, *(x for place in places for x in _indented(place, [*edits, *others]))]
 
     def _wrapped(self, place: _Place, whole: Span, depth: int) -> Iterator[Edit]:
         directive, source = place.event.directive, whole.source
-        newline, level = source.newline(whole.start), one_level(source, "")
+        newline, level = source.newline(whole.start), _level(place)
         margin = source.indentation(_first_code(place.event.visit.statement)) + level * depth
         before, after = self._host_lines(place)
         before += [_apart(place)] * self._hints
@@ -166,9 +166,18 @@ def _with_hints(event: Transfer) -> s.Stmt:
     return whole
 
 
-def _indented(span: Span, edits: Sequence[Edit]) -> Iterator[Edit]:
+def _level(place: _Place) -> str:
+    """The function's own step, as generated code above it may have another."""
+    function = place.event.visit.frame.function
+    source, first = function.span.source, function.body.statements[0]
+    inner = source.indentation(_first_code(first))
+    return inner.removeprefix(source.indentation(function.span.start)) or one_level(source, inner)
+
+
+def _indented(place: _Place, edits: Sequence[Edit]) -> Iterator[Edit]:
     """One level more for each of its lines, where that cannot change a string."""
-    source, level = span.source, one_level(span.source, "")
+    span, level = _with_hints(place.event).span, _level(place)
+    source = span.source
     replaced = [edit for edit in edits if edit.source is source and edit.start < edit.end]
     starts = _LINE.finditer(source.data, source.line_start(span.start), span.end)
     for at in (line.start() for line in starts if 'R"' not in span.text):
