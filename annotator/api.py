@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .run.accuracy.results import AccuracyTuning
     from .run.accuracy.tuning import tune_accuracy
     from .run.compare import Tolerance
+    from .run.ranges import ObservedRanges, observe_ranges
     from .run.tune import TuneOptions, Tuning, tune
     from .run.verify import Verification, VerifyOptions, verify
     from .run.verify_cuda import CudaVerification, verify_cuda
@@ -52,6 +53,7 @@ __all__ = [
     "Home",
     "Input",
     "Interrupted",
+    "ObservedRanges",
     "Options",
     "Outcome",
     "Replacement",
@@ -68,6 +70,7 @@ __all__ = [
     "cuda",
     "lower",
     "lower_sources",
+    "observe_ranges",
     "report",
     "rewrite",
     "rewrite_sources",
@@ -97,6 +100,8 @@ _DEFERRED = {
     "Review": "engine.reviews",
     "Interrupted": "engine.session",
     "Session": "engine.session",
+    "ObservedRanges": "run.ranges",
+    "observe_ranges": "run.ranges",
     "Report": "engine.tables",
     "Tolerance": "run.compare",
     "TuneOptions": "run.tune",
@@ -161,7 +166,7 @@ def write(outcome: Outcome) -> Outcome:
 def report(
     paths: Iterable[Path | str], options: Options | None = None, progress: Progress | None = None
 ) -> Report:
-    """The kernels, their data classes, and the data-reuse table. Writes nothing."""
+    """The kernels, their data classes, the data-reuse table and fixed point. Writes nothing."""
     from .engine import reporting
 
     options = options or Options()

@@ -13,7 +13,7 @@ from annotator.engine.project.configuration import Configuration, Configurations
 from annotator.engine.project.database import located
 from annotator.ir.perforation import FIXUPS
 
-_OF_ONE_PROGRAM = ("verify", "cuda", "tune")
+_OF_ONE_PROGRAM = ("verify", "cuda", "train", "tune")
 _OF_OTHER_TOOLS = {
     "--fix": "files are rewritten unless --diff or --check is given",
     "--output-format": "use --format",
@@ -23,6 +23,7 @@ COMMANDS = {
     "verify": ("FILE...", "build and run before and after; compare the two"),
     "cuda": ("FILE...", "generate CUDA kernels, host code and a Makefile"),
     "lower": ("FILE", "spell OpenACC directives as OpenMP"),
+    "train": ("FILE...", "record what approximations need, in a run"),
     "tune": ("FILE...", "search kernel sizes, or approximations within a budget"),
     "rules": ("[NAME]", "list the rules, or explain one"),
     "lsp": ("", "serve an editor over standard input and output"),

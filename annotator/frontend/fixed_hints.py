@@ -58,6 +58,8 @@ def read_request(
                 request = request._replace(bits=reader.bits(raw))
             elif raw.arguments:
                 raise ParseError(span, f"`{word}` takes no arguments")
+            elif word == "exact":
+                request = request._replace(exact=True)
     if body is None or isinstance(body, s.Declare):
         advice = "put it above a function, a loop, a kernel or a block"
         raise ParseError(request.span, "`fixed` has no code to convert here", advice)
@@ -145,6 +147,8 @@ class _Line:
                 index = end
             elif token.text == "(" and end == index + 1 and len(path) == 1:
                 index, called = end, True
+            elif token.text == "(" and end == index + 1 and path:
+                index, path[-1] = end, path[-1]._replace(text=f"{path[-1].text}()")
             elif token.text not in ((")",) if path else ("*", "(")):
                 break
             index += 1
@@ -154,6 +158,9 @@ class _Line:
         for place, type_ in self._roots(path[0], called):
             for token in path[1:]:
                 fields = {field.name: field.type for field in fields_of(type_)}
+                fields |= (
+                    {"size()": t.SIZE} if token.text == "size()" and _is_container(type_) else {}
+                )
                 if token.text not in fields:
                     raise self._unknown(
                         f"`{place}` has no field `{token.text}`", token, list(fields)
@@ -191,3 +198,9 @@ class _Line:
     def _unknown(self, message: str, token: Token, known: list[str]) -> ParseError:
         advice = f"did you mean `{nearest(token.text, known)}`?" if known else None
         return ParseError(locate(token, self._pragma), message, advice)
+
+
+def _is_container(type_: t.Type) -> bool:
+    while inner := t.pointee(type_):
+        type_ = inner
+    return isinstance(type_, t.RecordType) and bool(type_.record.container)

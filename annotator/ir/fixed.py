@@ -15,7 +15,7 @@ from .directives import Directive, Role
 from .source import Span
 from .walk import children
 
-WORDS = ("fixed", "range", "max_error", "bits", "observed")
+WORDS = ("fixed", "range", "max_error", "bits", "observed", "exact")
 WIDTHS = (8, 16, 32, 64)
 _REQUEST = re.compile(
     rb"\bannotate\b(?:[^\n\\]|\\.)*\bfixed\b|\bannotate_*\s*\(|\b(?:scalar\s*\(|struct\s*\[)", re.S
@@ -130,6 +130,8 @@ class Request(NamedTuple):
     """What is wrong with the attributes. Only a conversion is stopped by it."""
     converts: bool = True
     """False for attributes that only inform, as on a function that is called."""
+    exact: bool = False
+    """The hint only keeps its ranges, as `tune` leaves it where floating point is faster."""
 
     def range_of(self, place: Place) -> Range | None:
         return next((known for known in self.ranges if known.place == place), None)
@@ -172,16 +174,22 @@ def is_fixed_hint(directive: Directive) -> bool:
     return directive.role is Role.HINT and any(c.name in WORDS for c in directive.clauses)
 
 
-def regions_of(function: s.Function) -> list[Region]:
+def regions_of(function: s.Function, *, exact_too: bool = False) -> list[Region]:
     """The outermost ones. Attributes make a region only of a function that has no hint."""
-    inner = list(_regions_in(function.body, function, ()))
+    found = list(_regions_in(function.body, function, ()))
     if request := _request_among(function.hints):
         lines = tuple(filter(is_fixed_hint, function.hints))
         request = request.adding(function.attributes)
-        return [Region(function, function.body, request, lines, nested=tuple(inner))]
-    if not inner and function.attributes and function.attributes.converts:
-        return [Region(function, function.body, function.attributes)]
-    return inner
+        found = [Region(function, function.body, request, lines, nested=tuple(found))]
+    elif not found and function.attributes and function.attributes.converts:
+        found = [Region(function, function.body, function.attributes)]
+    return found if exact_too else list(_wanted(found))
+
+
+def _wanted(regions: Iterable[Region]) -> Iterator[Region]:
+    for region in regions:
+        nested = tuple(_wanted(region.nested))
+        yield from nested if region.request.exact else [region._replace(nested=nested)]
 
 
 def _request_among(hints: Iterable[Directive]) -> Request | None:

@@ -94,6 +94,10 @@ NARROW = {
         a[0] = 7; a[2] = -7;
         @map(to: a[0:n]) map(tofrom: b[0:n])
         EACH if (i % 3 != 1) PUT(b[i], GET(a[i]));""",
+    "shared": """
+        #pragma omp target map(to: a[:n]) map(from: b[:n])
+        #pragma omp teams distribute parallel for shared(a, b)
+        EACH PUT(b[i], GET(a[i]) / 2);""",
     "in_place_with_an_offset": """
         b[1] = 3;
         @map(tofrom: b[1:n - 1])

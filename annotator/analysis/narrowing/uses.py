@@ -11,7 +11,7 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
-from ...ir.directives import Bounds, Item, Role
+from ...ir.directives import Bounds, Directive, Item, Role
 from ...ir.printer import to_c
 from ...ir.source import Source, Span
 from ...ir.walk import children, declared_variables, walk
@@ -192,7 +192,7 @@ class _Reader:
             case e.Opaque(reach=e.Reach(variables=named)):
                 self._strays(named, node.span)
             case s.Directed():
-                self._strays(node.directive.mentions, node.directive.span)
+                self._strays(_used_by(node.directive), node.directive.span)
         for child in children(node):
             self.visit(child)
 
@@ -291,6 +291,15 @@ class _Reader:
         uses.declaration = statement
         source.feeds.append(site)
         return True
+
+
+def _used_by(directive: Directive) -> tuple[e.Variable, ...]:
+    """Less the pointers that it only shares, which their shadows are by default."""
+    sharing = (x for x in directive.clauses if x.name in ("shared", "firstprivate"))
+    listed = {e.root_variable(item.base) for clause in sharing for item in clause.items}
+    is_strict = any("none" in clause.words for clause in directive.clauses_named("default"))
+    harmless = {x for x in listed if x and isinstance(x.type, t.PointerType) and not is_strict}
+    return tuple(variable for variable in directive.mentions if variable not in harmless)
 
 
 def _unwidened(expr: e.Expr) -> e.Expr:
