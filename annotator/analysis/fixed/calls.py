@@ -1,0 +1,286 @@
+"""Calls: of the program's own functions, of mathematical ones, and of unknown code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+
+from ...ir import expressions as e
+from ...ir import statements as s
+from ...ir import types as t
+from ...ir.fixed import Place
+from ...ir.polynomial import ZERO, Poly
+from ...ir.source import NOWHERE
+from ...ir.walk import has_effects, mentioned_variables, walk
+from ..library import Signature
+from ..program import is_standard
+from .branches import knowing
+from .evaluator import Evaluator
+from .functions import CURVES, STEPS, library_name, mathematical
+from .histories import WHOLE, History, Write, slipped
+from .instances import Instance
+from .intervals import Interval
+from .linking import cleared_by
+from .machine import Flip, State, dead
+from .memory import start_of
+from .noise import EXACT, greater
+from .reals import absolute, unexplained
+from .surroundings import assigned_in
+from .values import Cell, Number, Object, Pointer, Unknown, Value, integer, literal, renewed
+
+RETURN = ("return", "")
+ARGUMENTS = Cell(Object("the arguments of other functions", t.VOID, NOWHERE, outside=True), (), True)
+"""What unknown code is given is a result of the region."""
+_MOST_FLIPS, _MOST_WORK = 4, 1500
+
+
+class Calls:
+    def __init__(self, evaluator: Evaluator, run: Callable[[s.Stmt], None]) -> None:
+        self._evaluator, self._machine, self._run = evaluator, evaluator.machine, run
+        self._memory, self._scene = evaluator.memory, evaluator.machine.scene
+        evaluator.call, evaluator.unmodelled = self.call, self.unmodelled
+
+    def call(self, call: e.Call) -> Value:
+        if (callee := self._machine.instance.callees.get(call)) is not None:
+            value = self._own(call, callee)
+        elif (known := self._mathematical(call)) is not None:
+            return known
+        else:
+            value = self._unknown(call)
+        stated = self._scene.range_of(Place(getattr(e.without_casts(call.callee), "name", "")))
+        if stated and t.is_integer(call.type) and isinstance(value, Number):
+            return self._evaluator.clamped(call, value, stated)
+        return value
+
+    def result_of(self, instance: Instance, type_: t.Type) -> Pointer:
+        if RETURN not in instance.objects:
+            instance.objects[RETURN] = Object(instance.result.name, type_, instance.function.span)
+        return start_of(instance.objects[RETURN])
+
+    def _own(self, call: e.Call, callee: Instance) -> Value:
+        machine, evaluator, caller = self._machine, self._evaluator, self._machine.instance
+        pairs = list(zip(callee.function.parameters, call.arguments, strict=True))
+        shapes = [self._scene.shape_of(callee, parameter) for parameter, _ in pairs]
+        values = [evaluator.evaluated_for(x.type, own, y) for (x, y), own in zip(pairs, shapes, strict=True)]
+        for (parameter, argument), shape, value in zip(pairs, shapes, values, strict=True):
+            machine.instance = callee
+            place = start_of(machine.object_of(parameter))
+            machine.instance = caller
+            evaluator.store(place, parameter.type, shape, value, argument)
+        machine.instance = callee
+        start, mark, work = machine.state.copy(), len(machine.events), machine.work
+        result = self._body(call, callee)
+        flipped = machine.covers_flips and any(isinstance(x, Flip) for x in machine.events[mark:])
+        if flipped and isinstance(result, Number) and machine.work - work < _MOST_WORK:
+            result = self._refined(call, callee, start, result)
+        machine.state.drop({x for key, x in callee.objects.items() if key != RETURN and not x.is_array})
+        machine.instance = caller
+        return result
+
+    def _body(self, call: e.Call, callee: Instance) -> Value:
+        machine = self._machine
+        outer, machine.pending = (machine.pending, machine.astray), {}
+        before, machine.astray = machine.state.copy(), set()
+        place = self.result_of(callee, call.type)
+        machine.state.drop({callee.objects[RETURN]})
+        self._run(callee.body)
+        self._evaluator.branches.rejoin(RETURN, before)
+        machine.pending, machine.astray = outer
+        if not t.is_scalar(call.type) or call.type.name == "void":
+            return place
+        value = self._evaluator.load(place, call.type, callee.result)
+        machine.state.drop({callee.objects[RETURN]})
+        return value
+
+    def _refined(self, call: e.Call, callee: Instance, start: State, result: Number) -> Number:
+        """A function may hardly change at a test that splits it: as by the sign of its argument."""
+        machine = self._machine
+        end, mark, machine.covers_flips = machine.state, len(machine.events), False
+        machine.state = start.copy()
+        stable = self._body(call, callee)
+        flips = [x for x in machine.events[mark:] if isinstance(x, Flip)]
+        if isinstance(stable, Number) and len(flips) <= _MOST_FLIPS and not result.maybe_nan:
+            error = stable.error
+            for flip in flips:
+                machine.state = knowing(start, flip.facts)
+                near = self._body(call, callee) if flip.facts else result
+                width = near.span.width if isinstance(near, Number) else inf
+                error = greater(error, result.error.lumped(width))
+            result = result._replace(error=error) if error.size < result.error.size else result
+        del machine.events[mark:]
+        machine.state, machine.covers_flips = end, True
+        return result
+
+    def _mathematical(self, call: e.Call) -> Number | None:
+        evaluator, name, given = self._evaluator, mathematical(call), call.arguments
+        reals, type_ = evaluator.reals, call.type
+        if not name or not given or not isinstance(type_, t.ScalarType):
+            return None
+        if all(t.is_integer(x.type) for x in (call, *given)) and name in ("abs", "min", "max"):
+            return _of_integers(name, list(map(evaluator.number, given)))
+        if not all(t.is_floating(x.type) for x in given):
+            return None
+        site = evaluator.site(call)
+        if len(given) == 2 and name in ("min", "max"):
+            (a, b), held = evaluator.comparands(*given)
+            strict = not library_name(call).startswith("f")
+            return reals.extreme(evaluator.comparison(call), type_, name, a, b, held, strict)
+        if len(given) == 2 and name == "atan2":
+            y, x = map(evaluator.number, given)
+            return reals.angle(site, evaluator.comparison(call), type_, y, x)
+        if len(given) != 1:
+            return None
+        if name in CURVES:
+            return reals.curve(site, type_, name, evaluator.number(given[0]))
+        if name in STEPS:
+            return reals.step(site, type_, name, evaluator.number(given[0]))
+        return reals.signed(site, type_, name, evaluator.number(given[0])) if name == "abs" else None
+
+    def _unknown(self, call: e.Call) -> Value:
+        machine, evaluator = self._machine, self._evaluator
+        if (cleared := cleared_by(call)) is not None:
+            place = evaluator.address(cleared)
+            self._memory.clear(place, cleared.type, evaluator.shape(cleared))
+            return place
+        callee = e.without_casts(call.callee)
+        named = callee if isinstance(callee, e.FunctionRef) else None
+        signature = self._scene.program.library.find(named.name, named.system) if named else None
+        if named is None:
+            evaluator.value(call.callee)
+        values = [self._argument(x) for x in call.arguments]
+        is_pure = signature is not None and t.is_floating(call.type) and not any(isinstance(x, Pointer) for x in values)
+        if not is_pure:
+            self._note(values)
+        if signature is None:
+            for cell, _ in (target for x in values if isinstance(x, Pointer) for target in x.targets):
+                cell.object.escaped = True
+            self._forget([x for x, own in zip(values, call.arguments, strict=True) if _may_write(own.type)], values)
+            if not (named and is_standard(named)):
+                self._memory.forget_escaped(values)
+        elif not self._fills(call, signature, values):
+            effects = (signature.effect_on(index).action for index in range(len(values)))
+            self._forget([x for x, action in zip(values, effects, strict=True) if action not in ("-", "read", "free")], values)
+        return self._returned(call, named, signature, values)
+
+    def _argument(self, expr: e.Expr) -> Value:
+        value = self._evaluator.value(expr)
+        if t.is_floating(expr.type) and isinstance(value, Number):
+            return self._evaluator.round.floating(value, expr.type)
+        return value
+
+    def _note(self, values: list[Value]) -> None:
+        state = self._machine.state
+        for value in [x for x in values if isinstance(x, Number) and x.error.size] or [literal(0)]:
+            write = Write(ZERO, value, False, WHOLE)
+            state.arrays[ARGUMENTS] = History(write, state.arrays.get(ARGUMENTS))
+
+    def _forget(self, places: list[Value], given: list[Value]) -> None:
+        for cell, _ in (target for x in places if isinstance(x, Pointer) for target in x.targets):
+            self._memory.forget(cell.object, given)
+
+    def _fills(self, call: e.Call, signature: Signature, values: list[Value]) -> bool:
+        """`memset` to zero and `memcpy`, on arrays of numbers."""
+        action = signature.effect_on(0).action
+        if action not in ("fill", "copy") or len(values) != 3:
+            return False
+        (target, source, size), ends = values, list(map(e.without_casts, call.arguments[:2]))
+        first, second = (t.innermost(t.pointee(x.type) or t.VOID) for x in ends)
+        plain = t.is_floating(first) or t.is_integer(first)
+        if not (plain and isinstance(target, Pointer) and isinstance(size, Number) and first.size):
+            return False
+        length = size.poly.exact_quotient(Poly.of(first.size))
+        if length is None or size.error.size or not all(cell.indexed for cell, _ in target.targets):
+            return False
+        shape = self._evaluator.shape(ends[0])
+        if isinstance(source, Number) and source.poly.literal == 0:
+            self._memory.clear(target, t.ArrayType(first, None), shape, length)
+            return True
+        if not isinstance(source, Pointer) or (first.size, t.is_floating(first)) != (second.size, t.is_floating(second)):
+            return False
+        some = Pointer(tuple((cell, Poly.of(Unknown())) for cell, _ in source.targets), source.slips)
+        value = renewed(self._evaluator.load(some, first, self._evaluator.shape(ends[1])))
+        self._memory.write(target, first, value, length)
+        return True
+
+    def _returned(self, call: e.Call, named: e.FunctionRef | None, signature: Signature | None, values: list[Value]) -> Value:
+        machine, action = self._machine, signature.result.action if signature else ""
+        if action == "never":
+            machine.state = dead()
+        if action == "same" or action.isdigit():
+            return values[0] if action == "same" else machine.unknown(call.type)
+        element = t.pointee(call.type)
+        if element is not None or isinstance(call.type, t.RecordType):
+            return self._new_object(call, element, named, action, values)
+        stated = self._scene.range_of(Place(named.name)) if named else None
+        value = machine.unknown(call.type, None if t.is_integer(call.type) else stated)
+        if isinstance(value, Number):
+            if named and named.name == "rand" and signature:
+                value = integer(Interval(0.0, 2.0**31 - 1))
+            if t.is_floating(call.type):
+                site = self._evaluator.site(call)
+                site.floating, site.stated = site.floating or "has no integer form", stated
+                site.entry.stated = stated
+                value = value._replace(entry=site.entry)
+                machine.events += [Place(named.name)] if named and not stated and not mathematical(call) else []
+            value = unexplained(value, [x for x in values if isinstance(x, Number)])
+        return slipped(value) if any(isinstance(x, Pointer) and self._is_inexact(x) for x in values) else value
+
+    def _is_inexact(self, pointer: Pointer) -> bool:
+        """Whether the region has written what it points to."""
+        state, objects = self._machine.state, {cell.object for cell, _ in pointer.targets}
+        return pointer.slips or any(cell.object in objects for cell in (*state.values, *state.arrays))
+
+    def _new_object(self, call: e.Call, element: t.Type | None, named: e.FunctionRef | None, action: str, values: list[Value]) -> Pointer:
+        objects, fresh = self._machine.instance.objects, action in ("new", "zeroed") and library_name(call) != "realloc"
+        if call not in objects:
+            type_ = call.type if element is None else t.VOID if element.name == "void" else element
+            place = Place(named.name) if named and element is None else None
+            name = f"{named.name if named else 'call'}()"
+            objects[call] = Object(name, type_, call.span, place, not fresh, True, fresh, starts_zero=action == "zeroed")
+        slips = any(isinstance(x, Number) and x.error.size for x in values)
+        return Pointer(((Cell(objects[call], (), True), Poly.of(Unknown())),), slips)
+
+    def unmodelled(self, expr: e.Expr) -> Value:
+        machine, evaluator = self._machine, self._evaluator
+        changed, given, places = assigned_in(expr), [], []
+        for variable in mentioned_variables(expr):
+            name = e.Ref(variable.type, variable)
+            if not (isinstance(variable.type, t.ScalarType) and variable in changed):
+                given.append(evaluator.value(name))
+            if variable in changed:
+                places.append(evaluator.address(name))
+            if not isinstance(variable.type, t.ScalarType) and _writes_memory(expr):
+                places.append(evaluator.pointer(name))
+        self._forget(list(places), given)
+        for node in walk(expr):
+            unseen = isinstance(node, e.Opaque) and (node.reach.unbounded or node.reach.callees)
+            if unseen or (isinstance(node, e.Call) and not library_name(node)):
+                self._memory.forget_escaped(given)
+        value = machine.unknown(expr.type)
+        if isinstance(value, Number) and t.is_floating(expr.type):
+            value = value._replace(entry=evaluator.site(expr).entry)
+        return unexplained(value, [x for x in given if isinstance(x, Number)]) if isinstance(value, Number) else value
+
+
+def _writes_memory(expr: e.Expr) -> bool:
+    """An `assert` does not."""
+    return any(
+        has_effects(node) and not isinstance(node, e.BlockExpr) and not library_name(node).startswith("__assert")
+        for node in walk(expr)
+        if isinstance(node, e.Assign | e.Opaque | e.Call) or (isinstance(node, e.Unary) and node.operator in ("++", "--"))
+    )
+
+
+def _may_write(type_: t.Type) -> bool:
+    target = t.pointee(type_)
+    return target is None or not t.innermost(target).const or t.holds_pointers(target)
+
+
+def _of_integers(name: str, given: list[Number]) -> Number:
+    if name == "abs":
+        result = absolute(given[0])
+        return integer(result.span, result.error)
+    pick, error = min if name == "min" else max, EXACT
+    for value in given:
+        error = greater(error, value.error)
+    return integer(Interval(pick(x.span.low for x in given), pick(x.span.high for x in given)), error)

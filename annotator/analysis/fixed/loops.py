@@ -1,0 +1,409 @@
+"""Loops: unrolled where that is short, and otherwise run once for all their iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import reduce
+from math import inf
+
+from ...ir import expressions as e
+from ...ir import statements as s
+from ...ir import types as t
+from ...ir.polynomial import ONE, Poly, Symbol
+from .branches import Split
+from .counting import Outline, Trips, outline, trips
+from .envelopes import Envelope
+from .evaluator import Evaluator
+from .histories import History, Round, Write, last_value, slipped, with_possible, writes_since, written
+from .intervals import Interval
+from .machine import State, Target, dead
+from .memory import start_of
+from .overlap import apart, in_earlier_round, is_older
+from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type_span
+
+BREAK, CONTINUE = ("break", ""), ("continue", "")
+_FEW, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 64, 4, 40
+_UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK, _ALL_WORK = 6000, 150_000, 60_000, 250_000
+
+
+class Intractable(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class _Summary:
+    """One iteration that stands for all."""
+
+    loop: s.Loop
+    entry: State
+    steps: dict[Cell, Poly]
+    trips: Trips = field(default_factory=Trips)
+    scalars: dict[Cell, Envelope] = field(default_factory=dict)
+    written: set[Cell] = field(default_factory=set)
+    arrays: dict[Cell, Envelope] = field(default_factory=dict)
+    """Those in which one iteration may read what an earlier one wrote."""
+
+
+@dataclass(eq=False)
+class _Trial:
+    counter: Symbol
+    head: State
+    round: Round
+    back: State
+    leaving: State
+    jumps: dict[Target, State]
+
+
+class Loops:
+    def __init__(self, evaluator: Evaluator, run: Callable[[s.Stmt | None], None]) -> None:
+        self._evaluator, self._machine, self._run = evaluator, evaluator.machine, run
+        self.shared: set[s.Loop] = set()
+        self.reduced: frozenset[e.Variable] = frozenset()
+        """Threads may take the iterations of such loops in any order."""
+        self._outlines: dict[s.Loop, Outline] = {}
+        self._repeats: dict[s.Stmt, s.Loop] = {}
+
+    def repeat(self, body: s.Stmt) -> None:
+        """Any number of times."""
+        unknown = e.Opaque(t.INT, e.Reach("the number of threads"))
+        self.run(self._repeats.setdefault(body, s.Loop("while", None, unknown, None, body)))
+
+    def run(self, loop: s.Loop) -> None:
+        machine = self._machine
+        if loop not in self._outlines:
+            self._outlines[loop] = outline(loop)
+        outer, astray, before = machine.pending, machine.astray, machine.state.copy()
+        machine.pending, machine.astray = {}, set()
+        if loop.keyword == "do":
+            self._body(loop)
+        entry, pending, mark = machine.state.copy(), dict(machine.pending), len(machine.events)
+        if entry.alive and (summary := self._unrolled(loop)) is not None:
+            del machine.events[mark:]
+            machine.pending, summary.entry = pending, entry
+            self._summarise(summary)
+        machine.state = dead()
+        self._evaluator.branches.rejoin(BREAK, before)
+        jumps, machine.pending = machine.pending, outer
+        machine.astray |= astray
+        for target, state in jumps.items():
+            machine.jump(target, state)
+
+    def _test(self, loop: s.Loop) -> Split:
+        machine = self._machine
+        split = self._evaluator.split(loop.test) if loop.test else Split(machine.state, dead())
+        machine.astray.update([BREAK] * (bool(split.doubts) and machine.covers_flips))
+        machine.state = split.true
+        return split
+
+    def _body(self, loop: s.Loop) -> None:
+        machine, before = self._machine, self._machine.state.copy()
+        self._run(loop.body)
+        self._evaluator.branches.rejoin(CONTINUE, before)
+        if loop.step is not None and machine.state.alive:
+            self._evaluator.value(loop.step)
+
+    def _unrolled(self, loop: s.Loop) -> _Summary | None:
+        """Gives what the first iteration showed, if the loop is too long for this."""
+        machine, plan = self._machine, self._outlines[loop]
+        entry, time, start, count = machine.state.copy(), Unknown(), machine.work, 0
+        summary, most, allowed = _Summary(loop, entry, {}), 0.0, 0
+        while True:
+            split = self._test(loop)
+            machine.jump(BREAK, split.false)
+            if not split.true.alive:
+                return None
+            if count and (count >= most or machine.work - start > allowed):
+                return summary
+            self._body(loop)
+            if not machine.state.alive:
+                return None
+            if not count:
+                self._learn(summary, machine.state, time)
+                cost, most = machine.work - start, summary.trips.most
+                counted = bool(summary.trips.limits)
+                staged = plan.scales and (plan.nests or not counted)
+                allowed = _STAGE_WORK if staged and machine.work < _ALL_WORK else _UNROLLING_WORK
+                if not counted and (staged or not split.false.alive) and loop.test is not None:
+                    most = _STAGES if staged else inf
+                elif most * cost > allowed or (most > (_STAGES if staged or most * cost < 1500 else _FEW)):
+                    return summary
+                if loop in self.shared or not self.reduced.isdisjoint(plan.mentioned):
+                    return summary
+            count += 1
+
+    def _learn(self, summary: _Summary, back: State, time: Symbol) -> None:
+        machine, entry = self._machine, summary.entry
+        for variable in self._outlines[summary.loop].stepped:
+            cell = start_of(machine.object_of(variable)).targets[0][0]
+            step = _step(entry.values.get(cell) or machine.initial(cell), back.values.get(cell))
+            if step is not None and step.terms and is_older(step, time):
+                summary.steps[cell] = step
+        self._count(summary)
+        for cell, value in back.values.items():
+            if value is not entry.values.get(cell) and cell not in summary.steps:
+                self._carry(summary, cell).holds(back.narrowed(value), 0)
+        summary.written = {x for x, own in back.arrays.items() if any(writes_since(own, entry.arrays.get(x)))}
+        machine.state = back
+
+    def _carry(self, summary: _Summary, cell: Cell) -> Envelope:
+        start = summary.entry.values.get(cell) or self._machine.initial(cell)
+        limits = type_span(self._machine.types.get(cell, t.DOUBLE))
+        summary.scalars[cell] = Envelope(start and summary.entry.narrowed(start), limits)
+        return summary.scalars[cell]
+
+    def _count(self, summary: _Summary) -> None:
+        machine, summary.trips = self._machine, Trips()
+        if summary.loop.test is not None and summary.steps:
+            mark, counter = len(machine.events), Unknown(Interval(0.0, inf))
+            machine.state = self._head(summary, counter)
+            changing = (x for x in self._outlines[summary.loop].mentioned if t.is_integer(x.type))
+            for cell in {start_of(machine.object_of(x)).targets[0][0] for x in changing} & summary.scalars.keys():
+                machine.state.values[cell] = machine.unknown(machine.types[cell])
+            split = self._evaluator.split(summary.loop.test)
+            machine.state = summary.entry
+            summary.trips = trips(split.margins, counter, self._evaluator.integers.span_of, split.is_simple)
+            del machine.events[mark:]
+
+    def _head(self, summary: _Summary, counter: Unknown) -> State:
+        machine, state = self._machine, summary.entry.copy()
+        machine.state = state
+        for cell, step in summary.steps.items():
+            start, moved = state.values.get(cell) or machine.initial(cell), step * Poly.of(counter)
+            if isinstance(start, Pointer):
+                state.values[cell] = start._replace(targets=tuple((x, at + moved) for x, at in start.targets))
+            elif start is not None:
+                start, total = state.number(start), self._evaluator.integers.span_of(moved)
+                span = start.span.plus(total).meet(type_span(machine.types[cell])) or start.span
+                drifts = {head: x.plus(total, start.error.lumped(0)) for head, x in start.drifts.items()}
+                state.values[cell] = Number(span, start.error, start.poly + moved, drifts=drifts)
+        return state
+
+    def _try(self, summary: _Summary, flowing: dict[Cell, Value] | None = None) -> _Trial:
+        """`flowing` has the values that one iteration passes to the next, in place of envelopes."""
+        machine, counted = self._machine, summary.trips
+        counter = Unknown(Interval(0.0, max(counted.most - 1, 0.0)))
+        limits = tuple(start + slope * Poly.of(counter) for start, slope in counted.limits)
+        counter.facts = (*limits, *counter.facts)
+        head, outer = self._head(summary, counter), machine.assumed
+        machine.assumed = (*outer, *(start for start, _ in counted.limits if start.literal is None))
+        for cell, envelope in summary.scalars.items():
+            if (value := flowing.get(cell) if flowing is not None else envelope.at_head()) is not None:
+                head.values[cell] = value
+        found = {x: value for x, own in summary.arrays.items() if (value := own.for_elements())}
+        round_ = Round(found)
+        for cell in summary.written:
+            head.arrays[cell] = History(round_, head.arrays.get(cell))
+        pending, machine.pending, machine.state = machine.pending, {}, head.copy()
+        if self._test(summary.loop).true.alive:
+            self._body(summary.loop)
+        back = machine.state.copy()
+        leaving = self._test(summary.loop).false if back.alive else back
+        jumps, machine.pending, machine.assumed = machine.pending, pending, outer
+        return _Trial(counter, head, round_, back, leaving, jumps)
+
+    def _summarise(self, summary: _Summary) -> None:
+        machine = self._machine
+        machine.state = summary.entry.copy()
+        never = self._test(summary.loop).false
+        mark, stepped = len(machine.events), False
+        for trial_count in range(1, _MOST_TRIALS):
+            del machine.events[mark:]
+            work, trial = machine.work, self._try(summary)
+            cost = machine.work - work
+            if self._is_complete(summary, trial) & self._confirms(summary, trial):
+                if any(x.was_widened for x in (*summary.scalars.values(), *summary.arrays.values())):
+                    del machine.events[mark:]
+                    trial = self._narrowed(summary, trial)
+                return self._leave(summary, trial, never)
+            affordable = summary.trips.most * cost <= _STEPPING_WORK and machine.work < _ALL_WORK
+            if trial_count >= _TRIALS_BEFORE_STEPPING and affordable and not stepped:
+                stepped = True
+                self._step_through(summary)
+                del machine.events[mark:]
+                trial = self._try(summary)
+                if self._is_complete(summary, trial):
+                    return self._leave(summary, trial, never)
+        raise Intractable
+
+    def _ends(self, summary: _Summary, trial: _Trial) -> dict[Envelope, Value]:
+        """What the iteration passes on."""
+        back, ends = trial.back, dict[Envelope, Value]()
+        for cell, envelope in summary.scalars.items() if back.alive else ():
+            if (value := back.values.get(cell)) is not None:
+                ends[envelope] = back.narrowed(value)
+        for cell, envelope in summary.arrays.items() if back.alive else ():
+            for write in writes_since(back.arrays.get(cell), trial.head.arrays.get(cell)):
+                value = back.narrowed(write.value)
+                if write.slips:
+                    value = slipped(joined(value, trial.round.carried.get(cell, value)))
+                ends[envelope] = joined(ends[envelope], value) if envelope in ends else value
+        return ends
+
+    def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
+        steps = max(summary.trips.most - 1, 0)
+        return all([envelope.holds(end, steps) for envelope, end in self._ends(summary, trial).items()])
+
+    def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
+        """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
+        head, back, complete = trial.head, trial.back, True
+        for cell, step in list(summary.steps.items()) if back.alive else ():
+            if _step(head.values[cell], back.values.get(cell)) != step:
+                del summary.steps[cell]
+                complete = False
+        for cell, value in back.values.items() if back.alive else ():
+            if value is not head.values.get(cell) and cell not in summary.steps and cell not in summary.scalars:
+                self._carry(summary, cell)
+                complete = False
+        if not complete or not all(self._obeys(summary, trial)):
+            self._count(summary) if not complete else setattr(summary, "trips", Trips())
+            complete = False
+        for cell, history in back.arrays.items() if back.alive else ():
+            if writes := list(writes_since(history, head.arrays.get(cell))):
+                complete &= self._knows_array(summary, trial, cell, writes)
+        return complete
+
+    def _obeys(self, summary: _Summary, trial: _Trial) -> list[bool]:
+        """Whether the test is the one that the trips were counted from."""
+        if not summary.trips.limits:
+            return []
+        machine, mark = self._machine, len(self._machine.events)
+        machine.state = trial.head.copy()
+        assert summary.loop.test is not None
+        split = self._evaluator.split(summary.loop.test)
+        del machine.events[mark:]
+        machine.state = summary.entry
+        found = trips(split.margins, trial.counter, self._evaluator.integers.span_of, split.is_simple)
+        once = summary.trips.most <= 1
+        return [once or limit in found.limits for limit in summary.trips.limits]
+
+    def _knows_array(self, summary: _Summary, trial: _Trial, cell: Cell, writes: list[Write]) -> bool:
+        if cell not in summary.written:
+            summary.written.add(cell)
+            return False
+        reads, known = trial.round.reads.get(cell, []), cell in summary.arrays
+        if not known:
+            if not reads or self._is_independent(trial, [index for index, _ in reads], writes):
+                return True
+            summary.arrays[cell] = self._envelope_for(summary, cell)
+        before = [value for _, value in reads if value is not None]
+        return (not before or summary.arrays[cell].begin_with(reduce(joined, before))) and known
+
+    def _envelope_for(self, summary: _Summary, cell: Cell) -> Envelope:
+        """Arrays that take turns share one, so that a step from one to the other is followed."""
+        type_ = self._machine.types.get(cell, t.DOUBLE)
+        pointers = (x.value for x in summary.scalars.values() if isinstance(x.value, Pointer))
+        partners = {x for own in pointers if any(y.object is cell.object for y, _ in own.targets) for x, _ in own.targets}
+        same = (own for x, own in summary.arrays.items() if x.path == cell.path and any(y.object is x.object for y in partners))
+        return next(same, None) or Envelope(None, type_span(type_))
+
+    def _is_independent(self, trial: _Trial, reads: list[Poly], writes: list[Write]) -> bool:
+        if any(x.slips for x in writes) or len(set(reads)) * len({x.index for x in writes}) > 400:
+            return False
+        indices = set()
+        for write in writes:
+            offset = Unknown(Interval(0.0, inf))
+            offset.facts += (write.length - 1 - Poly.of(offset),) if write.length else ()
+            indices.add(write.index + Poly.of(offset) if write.length else write.index)
+        earlier, facts = in_earlier_round(indices, trial.counter), self._machine.assumed
+        self._machine.work += 10 * len(earlier) * len(set(reads))
+        return all(apart(read, write, facts) for read in set(reads) for write in earlier)
+
+    def _narrowed(self, summary: _Summary, trial: _Trial) -> _Trial:
+        for envelope, end in self._ends(summary, trial).items():
+            envelope.narrow(end)
+        return self._try(summary)
+
+    def _step_through(self, summary: _Summary) -> None:
+        """Finds the envelopes by following each iteration, as a rotation needs."""
+        flowing = {cell: x.start for cell, x in summary.scalars.items() if x.start is not None}
+        reached = {x: x.start for x in (*summary.scalars.values(), *summary.arrays.values())}
+        mark = len(self._machine.events)
+        for _ in range(int(summary.trips.most)):
+            for envelope, value in reached.items():
+                envelope.settle(value)
+            trial = self._try(summary, flowing)
+            del self._machine.events[mark:]
+            if _ + 1 == summary.trips.most or not trial.back.alive:
+                break
+            ends = self._ends(summary, trial)
+            for cell, envelope in summary.scalars.items():
+                if (end := ends.get(envelope)) is not None:
+                    flowing[cell] = end._replace(drifts={}) if isinstance(end, Number) else end
+            for envelope, end in ends.items():
+                old = reached[envelope]
+                reached[envelope] = joined(old, end) if old else end
+
+    def _leave(self, summary: _Summary, trial: _Trial, never: State) -> None:
+        machine, entry = self._machine, summary.entry
+        earlier = {
+            cell: [
+                x._replace(value=_detached(trial.back.narrowed(x.value), summary))
+                for x in writes_since(trial.back.arrays.get(cell), trial.head.arrays.get(cell))
+            ]
+            for cell in (summary.written if trial.back.alive else ())
+        }
+        ends = {**trial.jumps, CONTINUE: trial.leaving}
+        for state in (x for x in ends.values() if x.alive):
+            self._detach(summary, trial, state, earlier, state is trial.leaving)
+        finished = machine.join([never, ends.pop(CONTINUE)])
+        if summary.trips.exact is not None and finished.alive:
+            for cell, writes in earlier.items():
+                for run in _runs(writes, trial.counter, summary.trips.exact):
+                    finished.arrays[cell] = History(run, finished.arrays.get(cell))
+        for target, state in (*ends.items(), (BREAK, finished)):
+            machine.jump(target, state)
+        machine.state = entry
+
+    def _detach(self, summary: _Summary, trial: _Trial, state: State, earlier: dict[Cell, list[Write]], is_last: bool) -> None:
+        """Makes the state of an iteration that leaves into one after the loop."""
+        for cell, value in state.values.items():
+            if cell in summary.scalars or cell in summary.steps:
+                value = _detached(state.narrowed(value), summary)
+                state.values[cell] = renewed(value) if cell in summary.steps else value
+        for cell in summary.written:
+            history, start = state.arrays.get(cell), trial.head.arrays[cell]
+            own = list(writes_since(history, start))
+            new = summary.entry.arrays.get(cell)
+            kept = [x._replace(value=_detached(state.narrowed(x.value), summary)) for x in own]
+            new = with_possible(new, kept if is_last else [*earlier.get(cell, ()), *kept])
+            for index in {x.index: None for x in own if x.certain and x.length is None and is_older(x.index, trial.counter)}:
+                value = state.narrowed(last_value(cell, history, start, index))
+                new = written(new, Write(index, _detached(value, summary), slips=any(x.slips for x in own)))
+            state.arrays[cell] = new
+
+
+def _detached(value: Value, summary: _Summary) -> Value:
+    if isinstance(value, Pointer) or not value.drifts:
+        return value
+    own: set[Hashable] = {*summary.scalars.values(), *summary.arrays.values()}
+    return value._replace(drifts={head: x for head, x in value.drifts.items() if head not in own})
+
+
+def _step(before: Value | None, after: Value | None) -> Poly | None:
+    if isinstance(before, Number) and isinstance(after, Number) and isinstance(before.token, Poly):
+        return after.poly - before.poly if after.error.size <= before.error.size else None
+    if isinstance(before, Pointer) and isinstance(after, Pointer) and before.slips >= after.slips:
+        cells = [[cell for cell, _ in x.targets] for x in (before, after)]
+        steps = {new - old for (_, old), (_, new) in zip(before.targets, after.targets, strict=False)}
+        return steps.pop() if cells[0] == cells[1] and len(steps) == 1 else None
+    return None
+
+
+def _runs(writes: list[Write], counter: Symbol, count: Poly) -> list[Write]:
+    """The stretches of an array that the loop is sure to fill."""
+    found, starts = [], dict[Poly, dict[Poly, Poly]]()
+    for write in (x for x in writes if x.certain and not x.slips):
+        parts = write.index.linear_in(counter)
+        if parts and parts[0].terms and all(is_older(x, counter) for x in (*parts, write.length or ONE)):
+            starts.setdefault(parts[0], {})[parts[1]] = write.length or ONE
+    if starts and not any(x.slips for x in writes):
+        value = reduce(joined, (x.value for x in writes))
+        for stride, pieces in starts.items():
+            for start in pieces:
+                end = start
+                for _ in pieces:
+                    end = end + pieces[end] if end in pieces and end - start != stride else end
+                if end - start == stride:
+                    found.append(Write(start, value, True, stride * count))
+    return found

@@ -1,0 +1,332 @@
+"""Operations on real numbers: in integers where their sites allow, or else in floating point."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from math import inf
+
+from ...ir import types as t
+from ...ir.fixed import Problem
+from .constants import LIBRARY_ROUNDINGS
+from .drifts import ONE, Drift
+from .formats import Format
+from .functions import CURVES, angle_slopes, angles, stepped
+from .intervals import EVERYTHING, Interval
+from .machine import Flip, Machine, Mode, Sight
+from .noise import EXACT, Error, greater, linear
+from .roundings import Roundings, fraction_of
+from .routines import FUNCTIONS, routine
+from .sites import Site
+from .values import Number, integer, type_span
+
+_MINUS = Interval(-1.0, -1.0)
+_ONE_INSTRUCTION = 32
+"""The shift at which a 32-bit processor has a product for nothing, in its upper register."""
+DIVISOR_ADVICE = "give its inputs a range that keeps it from 0, or test it, as in `fabs(d) > 1e-3`"
+Exact = Callable[..., Number]
+
+
+class Reals:
+    def __init__(self, machine: Machine, roundings: Roundings) -> None:
+        self._machine, self._round = machine, roundings
+
+    def _fixed(self, site: Site, *values: Number) -> list[Number] | None:
+        if site.floating is not None:
+            return None
+        if all(map(self._round.can_fix, values)):
+            return list(map(self._round.fixed, values))
+        self._machine.events.append(Sight(site, EVERYTHING))
+        return None
+
+    def _floating(
+        self, site: Site, type_: t.Type, exact: Exact, *values: Number, roundings: int = 1
+    ) -> Number:
+        given = [self._round.floating(value, type_, site) for value in values]
+        result = exact(*given)
+        token = self._machine.token(site, *(value.token for value in given))
+        risky = any(x.maybe_nan or not x.span.is_finite for x in given)
+        result = result._replace(token=token, maybe_nan=result.maybe_nan or (risky and bool(roundings)))
+        if site.floating is None:
+            self._machine.events.append(Sight(site, result.span if result.span.magnitude >= 2**60 else EVERYTHING))
+        if not roundings and self._machine.mode is not Mode.SAFETY:
+            return self._machine.state.number(result._replace(format=None, entry=site.entry))
+        return self._round.in_floating_point(result, type_, site, roundings)
+
+    def _result(
+        self, site: Site, value: Number, format_: Format, enough: int | None, *given: Number
+    ) -> Number:
+        span = value.span
+        for operand in given:
+            span = span.hull(operand.span)
+        usual = min(value.usual, value.span.magnitude)
+        self._machine.events.append(Sight(site, span, usual, enough, value.error))
+        return self._machine.state.number(value._replace(format=format_, usual=usual).capped())
+
+    def add(self, site: Site, type_: t.Type, a: Number, b: Number, sign: int, want: int | None) -> Number:
+        def exact(a: Number, b: Number) -> Number:
+            return summed(a, b if sign > 0 else negated(b))
+
+        if given := self._fixed(site, a, b):
+            x, y = given
+            enough = max(map(fraction_of, given))
+            enough = want if want is not None and want in map(fraction_of, given) else enough
+            other = y.span if sign > 0 else y.span.negated()
+            if format_ := site.format_for(x.span.plus(other).hull(x.span).hull(y.span), enough):
+                x, y = (self._round.aligned(value, format_, site) for value in given)
+                token = self._machine.token(sign, x.token, y.token)
+                return self._result(site, exact(x, y)._replace(token=token), format_, enough, x, y)
+        return self._floating(site, type_, exact, a, b)
+
+    def multiply(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
+        if given := self._fixed(site, a, b):
+            x, y = (self._round.factor(value, site) for value in given)
+            full, result = fraction_of(x) + fraction_of(y), product(x, y)
+            format_ = site.format_for(result.span, full if want is None else min(full, want))
+            if format_ and format_.bits == 32 and 0 < _ONE_INSTRUCTION - (full - format_.fraction) <= 2:
+                if format_.fraction != want:
+                    format_ = site.format_for(result.span, full - _ONE_INSTRUCTION)
+            if format_:
+                token = self._machine.token("*", x.token, y.token)
+                result = result._replace(token=token, format=Format(128, full))
+                return self._result(site, self._round.aligned(result, format_, site), format_, full)
+        return self._floating(site, type_, product, a, b)
+
+    def divide(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
+        machine = self._machine
+        if not b.span.least and b.span.is_finite and machine.mode is not Mode.SAFETY:
+            message = f"the divisor of `{site.name}` may be 0, as its range is {b.span}"
+            machine.events.append(Problem(site.span, message, DIVISOR_ADVICE))
+        if given := self._fixed(site, a, b):
+            x, y = (self._round.factor(value, site) for value in given)
+            result = quotient(x, y)
+            if y.span.least and (format_ := site.format_for(result.span, want)):
+                token = machine.token("/", x.token, y.token, format_.fraction)
+                span = result.span.on_grid(format_.fraction)
+                steps = Interval(-1.0 * (span.high > 0), 1.0 * (span.low < 0))
+                span = span.meet(result.span.hull(Interval(0.0, 0.0))) or span
+                result = self._round.moved(result, site, token, format_, span, steps)
+                return self._result(site, result, format_, None)
+        return self._floating(site, type_, quotient, a, b)
+
+    def signed(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
+        """`-` or `abs`."""
+        exact = negated if name == "-" else absolute
+        if (given := self._fixed(site, a)) and given[0].format:
+            (a,) = given
+            site.format = format_ = Format(given[0].format.work, given[0].format.fraction)
+            result = exact(a)._replace(token=self._machine.token(name, a.token))
+            result = self._result(site, result, format_, format_.fraction)
+        else:
+            result = self._floating(site, type_, exact, a, roundings=0)
+        if (a.format is None) == (result.format is None):
+            self._machine.parents[result.token] = name, a
+        return result
+
+    def common(self, site: Site, a: Number, b: Number, held: list[Interval]) -> list[Number] | None:
+        """Both in one format. `held` has the integers' real ranges, which a sentinel's is not."""
+        if site.floating is not None:
+            return None
+        if not all(x.format is not None or self._round.can_fix(x) for x in (a, b)):
+            self._machine.events.append(Sight(site, EVERYTHING))
+            return None
+        given = [self._round.fixed(x) for x in (a, b)]
+        spans = [own if x.format and own.is_finite else x.span for x, own in zip(given, held, strict=True)]
+        span = spans[0].hull(spans[1])
+        formats = [x.format for x in given if x.format]
+        enough = max((x.fraction for x in formats), default=30)
+        if len(formats) == 2 and formats[0].fraction == formats[1].fraction and span.is_finite:
+            site.format = Format(max(x.work for x in formats), enough)
+            return given
+        enough = max(enough, 0 if len(formats) == 2 else min(max(map(fraction_of, given)), 30 - math.frexp(span.magnitude)[1]))
+        format_ = site.format_for(span, enough)
+        self._machine.events.append(Sight(site, span, 0.0, enough))
+        return format_ and [self._round.aligned(x, format_, site) for x in given]
+
+    def extreme(self, site: Site, type_: t.Type, name: str, a: Number, b: Number, held: list[Interval], strict: bool) -> Number:
+        """A `strict` one may pass a NaN on, as `std::min` does."""
+        pick = min if name == "min" else max
+
+        def exact(a: Number, b: Number) -> Number:
+            span = Interval(pick(a.span.low, b.span.low), pick(a.span.high, b.span.high))
+            for own, other in ((a, b), (b, a)):
+                span = span.hull(other.span) if own.maybe_nan else span
+            span = span.meet(a.span.hull(b.span)) or span
+            nan = a.maybe_nan or b.maybe_nan if strict else a.maybe_nan and b.maybe_nan
+            usual = max(a.usual, b.usual)
+            return Number(span, greater(a.error, b.error), None, None, usual, maybe_nan=nan).capped()
+
+        if given := self.common(site, a, b, held):
+            result = exact(*given)._replace(format=site.format)
+            usual = min(result.usual, result.span.magnitude)
+            token = self._machine.token(name, *(x.token for x in given))
+            return self._machine.state.number(result._replace(token=token, usual=usual))
+        return self._floating(site, type_, exact, a, b, roundings=0)
+
+    def curve(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
+        machine, curve = self._machine, CURVES[name]
+        outside = not curve.domain.widened(a.error.size).covers(Interval(*a.span[:2])) or (name == "log" and a.span.low <= 0)
+        if outside and a.span.is_finite and machine.mode is not Mode.SAFETY:
+            message = f"the argument of `{site.name}` may leave its domain, as its range is {a.span}"
+            advice = "test or clamp it first" + "; the nearest end is taken, and no NaN is made" * (name != "log")
+            machine.events.append(Problem(site.span, message, advice))
+
+        def exact(a: Number) -> Number:
+            return along(name, a)
+
+        if name not in FUNCTIONS and site.floating is None:
+            site.floating = "has no integer form"
+        if given := self._fixed(site, a):
+            x = self._round.factor(given[0], site)
+            if result := self._routine(site, name, exact(x), [x]):
+                return result._replace(span=result.span.meet(curve.domain if name == "sqrt" else Interval(0.0, inf) if name == "exp" else EVERYTHING) or result.span)
+
+        def risky(a: Number) -> Number:
+            return exact(a)._replace(maybe_nan=not curve.domain.covers(Interval(*a.span[:2])))
+
+        roundings = 1 if name == "sqrt" else LIBRARY_ROUNDINGS
+        return self._floating(site, type_, risky, a, roundings=roundings)
+
+    def _routine(self, site: Site, name: str, value: Number, given: list[Number]) -> Number | None:
+        format_ = site.format_for(value.span)
+        if format_ is None or not value.span.is_finite:
+            return None
+        width = max(format_.work, *(x.format.work for x in given if x.format))
+        sizes = given[0].span.magnitude, value.span.magnitude
+        size = math.nextafter(float(routine(name, width).error(format_.fraction, *sizes)), inf)
+        token = self._machine.token(name, site, *(x.token for x in given))
+        error = value.error.plus(self._machine.rounding(site, token, size))
+        result = Number(value.span.widened(size), error, token, format_, value.usual)
+        return self._result(site, result, format_, None)
+
+    def angle(self, site: Site, inner: Site, type_: t.Type, y: Number, x: Number) -> Number:
+        """`inner` is where its arguments are brought to one format."""
+
+        def exact(y: Number, x: Number) -> Number:
+            span, slopes = angles(y.span, x.span), angle_slopes(y.span, x.span)
+            error = linear(zip((y.error, x.error), slopes, strict=True))
+            return Number(span, error, None, usual=span.magnitude).capped()
+
+        if given := self._fixed(site, y, x):
+            span = given[0].span.hull(given[1].span)
+            if format_ := inner.format_for(span):
+                given = [self._round.aligned(value, format_, inner) for value in given]
+                usual = max(value.usual for value in given)
+                self._machine.events.append(Sight(inner, given[0].span.hull(given[1].span), usual))
+                if result := self._routine(site, "atan2", exact(*given), given):
+                    return result
+        return self._floating(site, type_, exact, y, x, roundings=LIBRARY_ROUNDINGS)
+
+    def step(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
+        """`floor` and its like. The result is an integer if the type is."""
+        whole = t.is_integer(type_)
+        if name not in ("floor", "trunc", "round", "lround", "llround") and site.floating is None:
+            site.floating = "has no integer form"
+        given = self._fixed(site, a)
+        a = self._round.factor(given[0], site) if given else self._round.floating(a, t.DOUBLE if whole and not site.floating else _FLOAT, site)
+        span, error = stepped(name, a.span), self._stepped_error(site, a)
+        token = self._machine.token(name, a.token, bool(given))
+        format_ = site.format_for(span, 0) if given else None
+        if given:
+            self._machine.events.append(Sight(site, span, span.magnitude, 0, error))
+        if whole:
+            known = not a.maybe_nan and type_span(type_).covers(span)
+            return integer(span if known else span.meet(type_span(type_)) or type_span(type_) if not a.maybe_nan else type_span(type_), error)
+        entry = None if format_ else site.entry
+        result = Number(span, error, token, format_, span.magnitude, maybe_nan=a.maybe_nan, entry=entry)
+        return self._machine.state.number(result.capped())
+
+    def _stepped_error(self, site: Site, a: Number) -> Error:
+        if not a.error.size or not stepped("floor", a.span).width + stepped("round", a.span).width + stepped("ceil", a.span).width:
+            return EXACT
+        self._machine.events.append(Flip(site.span, {}))
+        if not self._machine.covers_flips:
+            return EXACT
+        return a.error.lumped(math.floor(a.error.size) + 1 if a.error.size < inf else inf)
+
+    def from_integer(self, site: Site, type_: t.Type, a: Number) -> Number:
+        machine, span = self._machine, a.span
+        usual = span.magnitude if span.magnitude < 2**24 else 1.0
+        token = machine.token("real", a.token, site if site.saturates else None)
+        if machine.mode is Mode.SAFETY and site.floating is None and site.range is not None:
+            if not site.range.covers(Interval(*span[:2])):
+                site.saturates = True
+                span = Interval(*(min(max(end, site.range.low), site.range.high) for end in span[:2]))
+                span, token = span.meet(a.span) or span, machine.token("real", a.token, site)
+                return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
+        result = Number(span, a.error, token, usual=usual)
+        if site.floating is None:
+            machine.see(site, result, 0)
+            if format_ := site.format_for(span, 0):
+                return machine.state.number(result._replace(format=format_._replace(fraction=0)))
+        return self._round.floating(result._replace(format=Format(64, 0)), type_, site)
+
+
+_FLOAT = t.ScalarType(t.Arithmetic.FLOATING, name="float", size=4)
+
+
+def negated(a: Number) -> Number:
+    drifts = {head: drift.times(_MINUS) for head, drift in a.drifts.items()}
+    return Number(a.span.negated(), EXACT.plus(a.error, -1.0), None, None, a.usual, drifts, a.maybe_nan)
+
+
+def absolute(a: Number) -> Number:
+    slope = ONE if a.span.low >= 0 else _MINUS if a.span.high <= 0 else Interval(-1.0, 1.0)
+    return Number(a.span.absolute(), linear([(a.error, slope)]), None, None, a.usual, maybe_nan=a.maybe_nan)
+
+
+def summed(a: Number, b: Number) -> Number:
+    drifts: dict[object, Drift] = {
+        head: own.added(b.drifts[head]) if head in b.drifts else own.plus(b.span, b.error)
+        for head, own in a.drifts.items()
+    }
+    drifts |= {head: x.plus(a.span, a.error) for head, x in b.drifts.items() if head not in drifts}
+    usual = math.hypot(a.usual, b.usual)
+    return Number(a.span.plus(b.span), a.error.plus(b.error), None, None, usual, drifts)
+
+
+def product(a: Number, b: Number) -> Number:
+    span = a.span.squared() if a.token == b.token else a.span.times(b.span)
+    drifts = {
+        head: drift.times(other.span, linear([(other.error, own.span)]))
+        for own, other in ((b, a), (a, b))
+        for head, drift in own.drifts.items()
+    }
+    error = linear([(a.error, b.span), (b.error, a.span)])
+    return Number(span, error, None, None, a.usual * b.usual, drifts)
+
+
+def quotient(a: Number, b: Number) -> Number:
+    if not b.span.least:
+        error = a.error.plus(b.error).lumped(inf)
+        return Number(EVERYTHING, error, None, maybe_nan=True)
+    inverse = b.span.reciprocal()
+    span = a.span.times(inverse)
+    by_divisor = linear([(b.error, span.times(inverse).negated())])
+    drifts = {head: drift.times(inverse, by_divisor) for head, drift in a.drifts.items()}
+    counts = b.format is not None and b.format.fraction == 0
+    usual = a.usual / (b.span.least if counts else max(b.usual, b.span.least))
+    return Number(span, linear([(a.error, inverse)]).plus(by_divisor), None, None, usual, drifts)
+
+
+def along(name: str, a: Number) -> Number:
+    """Beyond its domain a function has the value of the nearest end."""
+    curve = CURVES[name]
+    domain = curve.domain
+    inside = Interval(*(min(max(end, domain.low), domain.high) for end in a.span[:2]))
+    span, slopes = curve.values(inside), curve.slopes(inside)
+    if inside[:2] != a.span[:2]:
+        slopes = slopes.hull(Interval(0.0, 0.0))
+    error = linear([(a.error, slopes)])
+    if a.error.size and error.size > (steep := curve.steepness * math.sqrt(a.error.size)):
+        error = a.error.lumped(steep)
+    usual = span.magnitude
+    if name in ("exp", "sqrt"):
+        usual = math.sqrt(a.usual) if name == "sqrt" else min(max(1.0, span.low), span.high)
+    return Number(span, error, None, None, usual).capped()
+
+
+def unexplained(value: Number, given: list[Number]) -> Number:
+    """The result of unknown code, which has no bound if it is given inexact numbers."""
+    inexact = [x.error for x in given if x.error.size]
+    return value._replace(error=inexact[0].lumped(inf)).capped() if inexact else value
