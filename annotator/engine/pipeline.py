@@ -131,7 +131,9 @@ class Pipeline:
         program = Program(
             units, self._library, versions.headers(), [*versions.read_only(), *closed]
         )
-        return Analysis(program, wishes(self._options))
+        analysis, locator = Analysis(program, wishes(self._options)), self._locator_for(())
+        analysis.where = lambda span: f"{(at := locator.locate(span))[0].name}:{at[1]}"
+        return analysis
 
     def _close(self, files: frozenset[Path]) -> None:
         if files != self._closed:

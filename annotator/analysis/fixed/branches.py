@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from ...ir.polynomial import Poly
 from ...ir.source import Span
-from .histories import History, Reading, Write, last_value, slipped, with_possible, writes_since, written
+from .histories import (
+    History,
+    Reading,
+    Write,
+    last_value,
+    slipped,
+    with_possible,
+    writes_since,
+    written,
+)
 from .intervals import Interval
 from .machine import ORDERED, Flip, Machine, State, Target
 from .noise import Error, greater
@@ -54,7 +63,9 @@ class Branches:
             ordered = (state is true) != (operator == "!=")
             sides = (a, holds, b), (b, MIRRORED[holds], a)
             # A NaN fails every test but `!=`, whatever the other side is.
-            told = [self._assume(state, how, x, y) for x, how, y in sides if ordered or not y.maybe_nan]
+            told = [
+                self._assume(state, how, x, y) for x, how, y in sides if ordered or not y.maybe_nan
+            ]
             state.alive &= all(told) or (not ordered and (a.maybe_nan or b.maybe_nan))
             for value in (x for x in (a, b) if x.maybe_nan and ordered):
                 state.facts[ORDERED, value.token] = value.span
@@ -73,7 +84,13 @@ class Branches:
         return Split(true, false, (Doubt(before, cause, near.facts, (a, b)),), margins, True)
 
     def _assume(self, state: State, operator: str, a: Number, b: Number) -> bool:
-        step = 1.0 if isinstance(a.token, Poly) else a.format.step if a.format and not a.error.size else 0.0
+        step = (
+            1.0
+            if isinstance(a.token, Poly)
+            else a.format.step
+            if a.format and not a.error.size
+            else 0.0
+        )
         low, high = b.span[:2]
         if not b.span.magnitude < 2**50 * step:
             step = 0.0
@@ -82,9 +99,12 @@ class Branches:
         if operator == "!=":
             if low != high or a.span.low == a.span.high:
                 return low != high or a.span.low != low
-            ends = a.span.low + step * (a.span.low == low), a.span.high - step * (a.span.high == low)
+            ends = (
+                a.span.low + step * (a.span.low == low),
+                a.span.high - step * (a.span.high == low),
+            )
             return self._restrict(state, a, Interval(*ends, step * (low == 0)))
-        if operator == "<" and a.span.low >= high or operator == ">" and a.span.high <= low:
+        if (operator == "<" and a.span.low >= high) or (operator == ">" and a.span.high <= low):
             return False
         if operator[0] == "<":
             high = -((-high) // step + 1) * step if step and operator == "<" else high
@@ -143,7 +163,9 @@ class Branches:
         del machine.events[mark:]
         return machine.join(ends)
 
-    def _cover(self, merged: State, ends: list[State], doubts: Sequence[Doubt], near: State | None) -> None:
+    def _cover(
+        self, merged: State, ends: list[State], doubts: Sequence[Doubt], near: State | None
+    ) -> None:
         cause = reduce(greater, (doubt.cause for doubt in doubts))
 
         def covered(cell: Cell, index: Poly | None, value: Value) -> Value:
@@ -164,10 +186,14 @@ class Branches:
         if index is None:
             value = state.values.get(cell) or self._machine.initial(cell)
         else:
-            value = Reading(cell, index, (), lambda: self._machine.initial(cell)).of(state.arrays.get(cell))[0]
+            value = Reading(cell, index, (), lambda: self._machine.initial(cell)).of(
+                state.arrays.get(cell)
+            )[0]
         return value and state.narrowed(value)
 
-    def blur(self, state: State, before: State, covered: Callable[[Cell, Poly | None, Value], Value]) -> None:
+    def blur(
+        self, state: State, before: State, covered: Callable[[Cell, Poly | None, Value], Value]
+    ) -> None:
         """Gives all that has changed the error of two runs that may have gone different ways."""
         for cell, value in state.values.items():
             if value is not before.values.get(cell):
@@ -176,7 +202,9 @@ class Branches:
             start: History | None = before.arrays.get(cell)
             if writes := list(writes_since(history, start)):
                 sure = {x.index: x for x in writes if x.certain and x.length is None}
-                others = [x for x in writes if x.index not in sure or not x.certain or x.slips or x.length]
+                others = [
+                    x for x in writes if x.index not in sure or not x.certain or x.slips or x.length
+                ]
                 new = with_possible(start, [x._replace(slips=True) for x in others])
                 for index in sure:
                     value = covered(cell, index, last_value(cell, history, start, index))
@@ -186,7 +214,9 @@ class Branches:
     def rejoin(self, target: Target, before: State) -> None:
         """Takes in the jumps to here. If the runs may have parted, so may they at later jumps."""
         machine = self._machine
-        machine.state = machine.join([machine.state, *filter(None, [machine.pending.pop(target, None)])])
+        machine.state = machine.join(
+            [machine.state, *filter(None, [machine.pending.pop(target, None)])]
+        )
         if target in machine.astray:
             machine.astray.discard(target)
             machine.astray.update(machine.pending)
@@ -205,7 +235,9 @@ def _picked(doubt: Doubt, first: Number, second: Number) -> Error | None:
     if any(x.maybe_nan for x in doubt.operands) or first.format != second.format:
         return None
     for pair in (doubt.operands, doubt.operands[::-1]):
-        if pair and all(x.token in (own.token, own.origin) for x, own in zip(pair, (first, second), strict=True)):
+        if pair and all(
+            x.token in (own.token, own.origin) for x, own in zip(pair, (first, second), strict=True)
+        ):
             both = joined(first, second)
             assert isinstance(both, Number)
             fixed = [own.error for x, own in zip(pair, (first, second), strict=True) if x.exact]

@@ -29,7 +29,9 @@ from .surroundings import assigned_in
 from .values import Cell, Number, Object, Pointer, Unknown, Value, integer, literal, renewed
 
 RETURN = ("return", "")
-ARGUMENTS = Cell(Object("the arguments of other functions", t.VOID, NOWHERE, outside=True), (), True)
+ARGUMENTS = Cell(
+    Object("the arguments of other functions", t.VOID, NOWHERE, outside=True), (), True
+)
 """What unknown code is given is a result of the region."""
 _MOST_FLIPS, _MOST_WORK = 4, 1500
 
@@ -61,7 +63,10 @@ class Calls:
         machine, evaluator, caller = self._machine, self._evaluator, self._machine.instance
         pairs = list(zip(callee.function.parameters, call.arguments, strict=True))
         shapes = [self._scene.shape_of(callee, parameter) for parameter, _ in pairs]
-        values = [evaluator.evaluated_for(x.type, own, y) for (x, y), own in zip(pairs, shapes, strict=True)]
+        values = [
+            evaluator.evaluated_for(x.type, own, y)
+            for (x, y), own in zip(pairs, shapes, strict=True)
+        ]
         for (parameter, argument), shape, value in zip(pairs, shapes, values, strict=True):
             machine.instance = callee
             place = start_of(machine.object_of(parameter))
@@ -73,7 +78,9 @@ class Calls:
         flipped = machine.covers_flips and any(isinstance(x, Flip) for x in machine.events[mark:])
         if flipped and isinstance(result, Number) and machine.work - work < _MOST_WORK:
             result = self._refined(call, callee, start, result)
-        machine.state.drop({x for key, x in callee.objects.items() if key != RETURN and not x.is_array})
+        machine.state.drop(
+            {x for key, x in callee.objects.items() if key != RETURN and not x.is_array}
+        )
         machine.instance = caller
         return result
 
@@ -134,7 +141,9 @@ class Calls:
             return reals.curve(site, type_, name, evaluator.number(given[0]))
         if name in STEPS:
             return reals.step(site, type_, name, evaluator.number(given[0]))
-        return reals.signed(site, type_, name, evaluator.number(given[0])) if name == "abs" else None
+        return (
+            reals.signed(site, type_, name, evaluator.number(given[0])) if name == "abs" else None
+        )
 
     def _unknown(self, call: e.Call) -> Value:
         machine, evaluator = self._machine, self._evaluator
@@ -148,18 +157,34 @@ class Calls:
         if named is None:
             evaluator.value(call.callee)
         values = [self._argument(x) for x in call.arguments]
-        is_pure = signature is not None and t.is_floating(call.type) and not any(isinstance(x, Pointer) for x in values)
+        is_pure = (
+            signature is not None
+            and t.is_floating(call.type)
+            and not any(isinstance(x, Pointer) for x in values)
+        )
         if not is_pure:
             self._note(values)
         if signature is None:
-            for cell, _ in (target for x in values if isinstance(x, Pointer) for target in x.targets):
+            for cell, _ in (
+                target for x in values if isinstance(x, Pointer) for target in x.targets
+            ):
                 cell.object.escaped = True
-            self._forget([x for x, own in zip(values, call.arguments, strict=True) if _may_write(own.type)], values)
+            self._forget(
+                [x for x, own in zip(values, call.arguments, strict=True) if _may_write(own.type)],
+                values,
+            )
             if not (named and is_standard(named)):
                 self._memory.forget_escaped(values)
         elif not self._fills(call, signature, values):
             effects = (signature.effect_on(index).action for index in range(len(values)))
-            self._forget([x for x, action in zip(values, effects, strict=True) if action not in ("-", "read", "free")], values)
+            self._forget(
+                [
+                    x
+                    for x, action in zip(values, effects, strict=True)
+                    if action not in ("-", "read", "free")
+                ],
+                values,
+            )
         return self._returned(call, named, signature, values)
 
     def _argument(self, expr: e.Expr) -> Value:
@@ -195,14 +220,25 @@ class Calls:
         if isinstance(source, Number) and source.poly.literal == 0:
             self._memory.clear(target, t.ArrayType(first, None), shape, length)
             return True
-        if not isinstance(source, Pointer) or (first.size, t.is_floating(first)) != (second.size, t.is_floating(second)):
+        if not isinstance(source, Pointer) or (first.size, t.is_floating(first)) != (
+            second.size,
+            t.is_floating(second),
+        ):
             return False
-        some = Pointer(tuple((cell, Poly.of(Unknown())) for cell, _ in source.targets), source.slips)
+        some = Pointer(
+            tuple((cell, Poly.of(Unknown())) for cell, _ in source.targets), source.slips
+        )
         value = renewed(self._evaluator.load(some, first, self._evaluator.shape(ends[1])))
         self._memory.write(target, first, value, length)
         return True
 
-    def _returned(self, call: e.Call, named: e.FunctionRef | None, signature: Signature | None, values: list[Value]) -> Value:
+    def _returned(
+        self,
+        call: e.Call,
+        named: e.FunctionRef | None,
+        signature: Signature | None,
+        values: list[Value],
+    ) -> Value:
         machine, action = self._machine, signature.result.action if signature else ""
         if action == "never":
             machine.state = dead()
@@ -221,22 +257,49 @@ class Calls:
                 site.floating, site.stated = site.floating or "has no integer form", stated
                 site.entry.stated = stated
                 value = value._replace(entry=site.entry)
-                machine.events += [Place(named.name)] if named and not stated and not mathematical(call) else []
+                machine.events += (
+                    [Place(named.name)] if named and not stated and not mathematical(call) else []
+                )
             value = unexplained(value, [x for x in values if isinstance(x, Number)])
-        return slipped(value) if any(isinstance(x, Pointer) and self._is_inexact(x) for x in values) else value
+        return (
+            slipped(value)
+            if any(isinstance(x, Pointer) and self._is_inexact(x) for x in values)
+            else value
+        )
 
     def _is_inexact(self, pointer: Pointer) -> bool:
         """Whether the region has written what it points to."""
         state, objects = self._machine.state, {cell.object for cell, _ in pointer.targets}
-        return pointer.slips or any(cell.object in objects for cell in (*state.values, *state.arrays))
+        return pointer.slips or any(
+            cell.object in objects for cell in (*state.values, *state.arrays)
+        )
 
-    def _new_object(self, call: e.Call, element: t.Type | None, named: e.FunctionRef | None, action: str, values: list[Value]) -> Pointer:
-        objects, fresh = self._machine.instance.objects, action in ("new", "zeroed") and library_name(call) != "realloc"
+    def _new_object(
+        self,
+        call: e.Call,
+        element: t.Type | None,
+        named: e.FunctionRef | None,
+        action: str,
+        values: list[Value],
+    ) -> Pointer:
+        objects, fresh = (
+            self._machine.instance.objects,
+            action in ("new", "zeroed") and library_name(call) != "realloc",
+        )
         if call not in objects:
             type_ = call.type if element is None else t.VOID if element.name == "void" else element
             place = Place(named.name) if named and element is None else None
             name = f"{named.name if named else 'call'}()"
-            objects[call] = Object(name, type_, call.span, place, not fresh, True, fresh, starts_zero=action == "zeroed")
+            objects[call] = Object(
+                name,
+                type_,
+                call.span,
+                place,
+                not fresh,
+                True,
+                fresh,
+                starts_zero=action == "zeroed",
+            )
         slips = any(isinstance(x, Number) and x.error.size for x in values)
         return Pointer(((Cell(objects[call], (), True), Poly.of(Unknown())),), slips)
 
@@ -259,15 +322,22 @@ class Calls:
         value = machine.unknown(expr.type)
         if isinstance(value, Number) and t.is_floating(expr.type):
             value = value._replace(entry=evaluator.site(expr).entry)
-        return unexplained(value, [x for x in given if isinstance(x, Number)]) if isinstance(value, Number) else value
+        return (
+            unexplained(value, [x for x in given if isinstance(x, Number)])
+            if isinstance(value, Number)
+            else value
+        )
 
 
 def _writes_memory(expr: e.Expr) -> bool:
     """An `assert` does not."""
     return any(
-        has_effects(node) and not isinstance(node, e.BlockExpr) and not library_name(node).startswith("__assert")
+        has_effects(node)
+        and not isinstance(node, e.BlockExpr)
+        and not library_name(node).startswith("__assert")
         for node in walk(expr)
-        if isinstance(node, e.Assign | e.Opaque | e.Call) or (isinstance(node, e.Unary) and node.operator in ("++", "--"))
+        if isinstance(node, e.Assign | e.Opaque | e.Call)
+        or (isinstance(node, e.Unary) and node.operator in ("++", "--"))
     )
 
 
@@ -283,4 +353,6 @@ def _of_integers(name: str, given: list[Number]) -> Number:
     pick, error = min if name == "min" else max, EXACT
     for value in given:
         error = greater(error, value.error)
-    return integer(Interval(pick(x.span.low for x in given), pick(x.span.high for x in given)), error)
+    return integer(
+        Interval(pick(x.span.low for x in given), pick(x.span.high for x in given)), error
+    )

@@ -43,7 +43,11 @@ def in_type(span: Interval, type_: t.Type) -> Interval:
     """With what its members become in that floating-point type."""
     if type_.size == 4 and span.magnitude < greatest(type_):
         low, high = struct.unpack("ff", struct.pack("ff", span.low, span.high))
-        return span.hull(Interval(low, high)) if span.least else Interval(min(low, span.low), max(high, span.high))
+        return (
+            span.hull(Interval(low, high))
+            if span.least
+            else Interval(min(low, span.low), max(high, span.high))
+        )
     return span if (type_.size or 8) >= 8 else span.blurred(2 * roundoff(type_))
 
 

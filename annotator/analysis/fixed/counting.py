@@ -30,7 +30,13 @@ def outline(loop: s.Loop) -> Outline:
     nodes = [x for part in (loop.test, loop.step, loop.body) if part for x in walk(part)]
     stepped, others, scales = set(), set(), False
     for node in nodes:
-        target = node.target if isinstance(node, e.Assign) else node.operand if isinstance(node, e.Unary) and is_step(node) else None
+        target = (
+            node.target
+            if isinstance(node, e.Assign)
+            else node.operand
+            if isinstance(node, e.Unary) and is_step(node)
+            else None
+        )
         if isinstance(target, e.Ref) and not t.is_floating(target.type):
             (stepped if _adds(node, target.variable) else others).add(target.variable)
             scales |= isinstance(node, e.Assign) and t.is_integer(target.type) and _scales(node)
@@ -52,7 +58,11 @@ def _adds(node: e.Node, variable: e.Variable) -> bool:
 
 def _scales(assign: e.Assign) -> bool:
     value = e.without_casts(assign.value)
-    operator = value.operator if assign.operator == "=" and isinstance(value, e.Binary) else assign.operator[:-1]
+    operator = (
+        value.operator
+        if assign.operator == "=" and isinstance(value, e.Binary)
+        else assign.operator[:-1]
+    )
     return operator in ("*", "/", "<<", ">>")
 
 
@@ -64,7 +74,12 @@ class Trips(NamedTuple):
     """Their number, unless a jump cuts it short; there is none if this is below 1."""
 
 
-def trips(margins: Iterable[tuple[str, Poly]], counter: Symbol, span_of: Callable[[Poly], Interval], is_simple: bool) -> Trips:
+def trips(
+    margins: Iterable[tuple[str, Poly]],
+    counter: Symbol,
+    span_of: Callable[[Poly], Interval],
+    is_simple: bool,
+) -> Trips:
     most, limits, exact = inf, [], None
     for how, margin in margins:
         parts = margin.linear_in(counter)
@@ -81,5 +96,7 @@ def trips(margins: Iterable[tuple[str, Poly]], counter: Symbol, span_of: Callabl
             room = span_of(start).high
             most = min(most, math.floor(max(room, -1.0) / pace) + 1 if room < inf else inf)
             if is_simple and slope.literal:
-                exact = (start - slope.literal).exact_quotient(-slope) or (start + 1).exact_quotient(-slope)
+                exact = (start - slope.literal).exact_quotient(-slope) or (
+                    start + 1
+                ).exact_quotient(-slope)
     return Trips(max(most, 0), tuple(limits), exact)

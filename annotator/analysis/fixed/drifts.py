@@ -80,7 +80,9 @@ class Drift(NamedTuple):
             reached = Interval(-most, most)
         else:
             low = -_repeated(max(-span.low, 0.0), gain, max(-self.rest.low, 0.0), steps)
-            reached = Interval(low, _repeated(max(span.high, 0.0), gain, max(self.rest.high, 0.0), steps))
+            reached = Interval(
+                low, _repeated(max(span.high, 0.0), gain, max(self.rest.high, 0.0), steps)
+            )
         kept = _repeated(error.size, gain, 0.0, steps)
         made = _repeated(0.0, gain, self.error.size, steps)
         return reached, error.lumped(kept).plus(self.error.lumped(made))

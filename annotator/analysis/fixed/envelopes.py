@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from math import inf
 
+from ...ir.polynomial import Poly
 from .drifts import UNMOVED, Drift
 from .intervals import EVERYTHING, Interval
 from .values import Number, Pointer, Unknown, Value, joined, renewed
-from ...ir.polynomial import Poly
 
 _PLAIN_TRIALS, _WIDENING_TRIALS, _DRIFT_TRIALS = 2, 6, 6
 
@@ -25,7 +25,9 @@ class Envelope:
     def at_head(self) -> Value | None:
         value = self.value
         if isinstance(value, Pointer):
-            return Pointer(tuple((cell, Poly.of(Unknown())) for cell, _ in value.targets), value.slips)
+            return Pointer(
+                tuple((cell, Poly.of(Unknown())) for cell, _ in value.targets), value.slips
+            )
         if value is None:
             return None
         value = renewed(value)
@@ -90,7 +92,9 @@ class Envelope:
             span = span.on_grid(end.format.fraction)
         usual = max(start.usual, min(end.usual, drift.rest.magnitude))
         span = span.meet(self.limits) or span
-        self.value = Number(span, error, start.token, end.format, usual, outer, start.maybe_nan).capped()
+        self.value = Number(
+            span, error, start.token, end.format, usual, outer, start.maybe_nan
+        ).capped()
         self.drift = drift
         return True
 
@@ -99,15 +103,21 @@ class Envelope:
         self.value = new = joined(old, end) if old else end
         if isinstance(old, Number) and isinstance(new, Number) and self._growths > _PLAIN_TRIALS:
             self.was_widened = True
-            factor = inf if self._growths > _WIDENING_TRIALS else 8.0 ** (self._growths - _PLAIN_TRIALS)
+            factor = (
+                inf if self._growths > _WIDENING_TRIALS else 8.0 ** (self._growths - _PLAIN_TRIALS)
+            )
 
             def further(before: float, after: float) -> float:
                 return after if before == after else after + (after - before) * factor
 
-            span = Interval(further(old.span.low, new.span.low), further(old.span.high, new.span.high))
+            span = Interval(
+                further(old.span.low, new.span.low), further(old.span.high, new.span.high)
+            )
             span = span.on_grid(0) if isinstance(new.token, Poly) else span
             error = new.error.lumped(further(old.error.size, new.error.size))
-            self.value = new._replace(span=span.meet(self.limits) or span, error=error, usual=old.usual).capped()
+            self.value = new._replace(
+                span=span.meet(self.limits) or span, error=error, usual=old.usual
+            ).capped()
 
     def narrow(self, end: Value) -> None:
         """Once it holds, so does what an iteration makes of it."""

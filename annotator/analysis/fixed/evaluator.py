@@ -30,7 +30,9 @@ _LONGEST_TABLE = 300
 
 
 def without_real_casts(expr: e.Expr) -> e.Expr:
-    while isinstance(expr, e.Cast) and t.is_floating(expr.type) and t.is_floating(expr.operand.type):
+    while (
+        isinstance(expr, e.Cast) and t.is_floating(expr.type) and t.is_floating(expr.operand.type)
+    ):
         expr = expr.operand
     return expr
 
@@ -66,7 +68,11 @@ class Evaluator:
     def pointer(self, expr: e.Expr) -> Pointer:
         value = self.value(expr)
         if isinstance(value, Number):
-            value = Pointer(()) if value.token == Poly.of(0) else self.machine.unknown(t.pointer_to(t.VOID))
+            value = (
+                Pointer(())
+                if value.token == Poly.of(0)
+                else self.machine.unknown(t.pointer_to(t.VOID))
+            )
         assert isinstance(value, Pointer)
         return value
 
@@ -118,7 +124,11 @@ class Evaluator:
             case e.Index():
                 return self._moved(self.pointer(expr.base), expr.type, self.number(expr.index))
             case e.Member():
-                count = self._count(expr.field.type) if isinstance(expr.field.type, t.ArrayType) else None
+                count = (
+                    self._count(expr.field.type)
+                    if isinstance(expr.field.type, t.ArrayType)
+                    else None
+                )
                 return inside(self.pointer(expr.base), (expr.field.name,), count)
             case e.Unary(operator="*"):
                 return self.pointer(expr.operand)
@@ -126,7 +136,9 @@ class Evaluator:
                 return self.pointer(expr)
             case _ if is_lvalue(expr) and not isinstance(expr, e.Choice):
                 self.value(expr)
-                return self.address(next(x for x in vars(expr).values() if isinstance(x, e.Expr) and is_lvalue(x)))
+                return self.address(
+                    next(x for x in vars(expr).values() if isinstance(x, e.Expr) and is_lvalue(x))
+                )
         if is_lvalue(expr):
             self.unmodelled(expr)
             return self.pointer(e.Cast(t.pointer_to(t.VOID), e.Literal(t.INT, 1, "1")))
@@ -144,7 +156,9 @@ class Evaluator:
     def _moved(self, pointer: Pointer, element: t.Type, by: Number, sign: int = 1) -> Pointer:
         count = self._count(element) if isinstance(element, t.ArrayType) else ONE
         step = by.poly if count is ONE and sign > 0 else by.poly * count * sign
-        targets = tuple((cell, index + step if index.terms else step) for cell, index in pointer.targets)
+        targets = tuple(
+            (cell, index + step if index.terms else step) for cell, index in pointer.targets
+        )
         return Pointer(targets, pointer.slips or bool(by.error.size))
 
     def _load(self, expr: e.Expr, *, compared: bool = False) -> Value:
@@ -165,9 +179,17 @@ class Evaluator:
         value = self.memory.read(place, type_) if place.targets else self.machine.unknown(type_)
         if t.is_floating(type_):
             if not isinstance(value, Number) or isinstance(value.token, Poly):
-                value = self.round.stored(self.round.zero(), shape.site, type_) if value is None else self.machine.any_number(type_)
+                value = (
+                    self.round.stored(self.round.zero(), shape.site, type_)
+                    if value is None
+                    else self.machine.any_number(type_)
+                )
             return self.round.loaded(value, shape.site, compared=compared)
-        fits = isinstance(value, Number) and isinstance(value.token, Poly) if t.is_integer(type_) else isinstance(value, Pointer)
+        fits = (
+            isinstance(value, Number) and isinstance(value.token, Poly)
+            if t.is_integer(type_)
+            else isinstance(value, Pointer)
+        )
         return value if value is not None and fits else self.machine.unknown(type_)
 
     def clamped(self, expr: e.Expr, value: Number, stated: Range) -> Number:
@@ -198,7 +220,9 @@ class Evaluator:
         tight = format_ and (slot.enough is None or format_.fraction < slot.enough)
         return self.number(expr, format_.fraction if format_ and tight else None)
 
-    def store(self, place: Pointer, type_: t.Type, shape: Shape, value: Value, expr: e.Expr) -> Value:
+    def store(
+        self, place: Pointer, type_: t.Type, shape: Shape, value: Value, expr: e.Expr
+    ) -> Value:
         if isinstance(type_, t.RecordType) and isinstance(value, Pointer):
             self.memory.copy(place, value, type_, (shape, self.shape(expr)))
             return place
@@ -224,7 +248,9 @@ class Evaluator:
         runs: dict[tuple[str, ...], tuple[Pointer, t.Type, Value]] = {}
         for part, expr in parts:
             indexed = self.memory.is_indexed(type_, part.path)
-            at = inside(place, part.path, Poly.of(part.count) if indexed else None, Poly.of(part.position))
+            at = inside(
+                place, part.path, Poly.of(part.count) if indexed else None, Poly.of(part.position)
+            )
             own = shape.at(*part.path)
             if part.count <= _LONGEST_TABLE or not t.is_scalar(part.type):
                 self.put(at, part.type, own, expr)
@@ -232,7 +258,11 @@ class Evaluator:
             value = self.evaluated_for(part.type, own, expr)
             if t.is_floating(part.type) and isinstance(value, Number):
                 value = self.round.stored(value, own.site, part.type)
-            runs[part.path] = at, part.type, joined(runs[part.path][2], value) if part.path in runs else value
+            runs[part.path] = (
+                at,
+                part.type,
+                joined(runs[part.path][2], value) if part.path in runs else value,
+            )
         for at, leaf, value in runs.values():
             self.memory.write(at, leaf, value, WHOLE, certain=False)
 
@@ -252,7 +282,9 @@ class Evaluator:
             value = value._replace(token=self.machine.token("narrowed", value.token))
             return self.round.in_floating_point(value, target, None)._replace(entry=value.entry)
         if t.is_floating(target) and t.is_integer(source):
-            return self.reals.from_integer(self.site(expr, Kind.INTEGER), target, self.number(expr.operand))
+            return self.reals.from_integer(
+                self.site(expr, Kind.INTEGER), target, self.number(expr.operand)
+            )
         if t.is_integer(target) and t.is_floating(source):
             return self.reals.step(self.site(expr), target, "trunc", self.number(expr.operand))
         if t.is_integer(target) and t.is_integer(source):
@@ -290,10 +322,20 @@ class Evaluator:
         left, right = self.value(expr.left), self.value(expr.right)
         return self._combined(expr.operator, left, right, expr.type)
 
-    def arithmetic(self, site: Site, type_: t.Type, operator: str, a: Number, b: Number, want: int | None = None) -> Number:
+    def arithmetic(
+        self,
+        site: Site,
+        type_: t.Type,
+        operator: str,
+        a: Number,
+        b: Number,
+        want: int | None = None,
+    ) -> Number:
         if operator in "+-":
             return self.reals.add(site, type_, a, b, 1 if operator == "+" else -1, want)
-        return (self.reals.multiply if operator == "*" else self.reals.divide)(site, type_, a, b, want)
+        return (self.reals.multiply if operator == "*" else self.reals.divide)(
+            site, type_, a, b, want
+        )
 
     def _combined(self, operator: str, left: Value, right: Value, type_: t.Type) -> Value:
         whole = [x for x in (left, right) if isinstance(x, Number) and isinstance(x.token, Poly)]
@@ -325,7 +367,11 @@ class Evaluator:
         type_, shape = expr.target.type, self.shape(expr.target)
         value = self.evaluated_for(type_, shape, expr.value)
         value = self.store(self._target(expr.target), type_, shape, value, expr.value)
-        return self.round.loaded(value, shape.site) if t.is_floating(type_) and isinstance(value, Number) else value
+        return (
+            self.round.loaded(value, shape.site)
+            if t.is_floating(type_) and isinstance(value, Number)
+            else value
+        )
 
     def _target(self, expr: e.Expr) -> Pointer:
         place = self.address(expr)
@@ -333,7 +379,9 @@ class Evaluator:
             self._scene.stored.update(cell for cell, _ in place.targets)
         return place
 
-    def _update(self, whole: e.Expr, target: e.Expr, operator: str, by: e.Expr | None) -> tuple[Value, Value]:
+    def _update(
+        self, whole: e.Expr, target: e.Expr, operator: str, by: e.Expr | None
+    ) -> tuple[Value, Value]:
         """With real numbers in it, this is one that stays floating point."""
         type_, shape = target.type, self.shape(target)
         amount = self.value(by) if by else literal(1)
@@ -343,7 +391,10 @@ class Evaluator:
         if reals and isinstance(old, Number) and isinstance(amount, Number):
             site = self.site(whole)
             site.floating = site.floating or ""
-            given = (self.reals.from_integer(site, reals[0], x) if isinstance(x.token, Poly) else x for x in (old, amount))
+            given = (
+                self.reals.from_integer(site, reals[0], x) if isinstance(x.token, Poly) else x
+                for x in (old, amount)
+            )
             new: Value = self.arithmetic(site, reals[0], operator, *given)
             if t.is_integer(type_) and isinstance(new, Number):
                 new = self.reals.step(site, type_, "trunc", new)
@@ -359,7 +410,11 @@ class Evaluator:
         def arm(part: e.Expr) -> Callable[[], None]:
             def run() -> None:
                 value = self.pointer(part) if t.pointee(held) else self.value(part)
-                value = self.round.stored(value, site, type_) if site and isinstance(value, Number) else value
+                value = (
+                    self.round.stored(value, site, type_)
+                    if site and isinstance(value, Number)
+                    else value
+                )
                 self.machine.state.values[cell] = value
 
             return run
@@ -387,7 +442,9 @@ class Evaluator:
             case e.Binary(operator="&&"):
                 return self._both(self.split(expr.left), lambda: self.split(expr.right))
             case e.Binary(operator="||"):
-                return self._both(self.split(expr.left).negated(), lambda: self.split(expr.right).negated()).negated()
+                return self._both(
+                    self.split(expr.left).negated(), lambda: self.split(expr.right).negated()
+                ).negated()
             case e.Binary() if expr.operator in COMPARISONS:
                 return self._compared(expr, expr.operator, expr.left, expr.right)
         return self._compared(expr, "!=", expr, None)
@@ -398,7 +455,9 @@ class Evaluator:
         self.machine.state = first.true
         second = rest()
         false = self.machine.join([first.false, second.false])
-        return Split(second.true, false, first.doubts + second.doubts, first.margins + second.margins)
+        return Split(
+            second.true, false, first.doubts + second.doubts, first.margins + second.margins
+        )
 
     def _compared(self, whole: e.Expr, operator: str, left: e.Expr, right: e.Expr | None) -> Split:
         if t.is_floating(left.type):
@@ -415,7 +474,12 @@ class Evaluator:
             if site.floating is None and all(x.exact or self.round.can_fix(x) for x in given):
                 given = list(map(self.round.fixed, given))
                 site.format = given[0].format or given[1].format
-                return [x._replace(span=x.exact, error=x.error.lumped(x.exact.width)) if x.exact and site.format else x for x in given]
+                return [
+                    x._replace(span=x.exact, error=x.error.lumped(x.exact.width))
+                    if x.exact and site.format
+                    else x
+                    for x in given
+                ]
             self.machine.events += [Sight(site, EVERYTHING)]
         else:
             given, held = self.comparands(left, right)
@@ -431,7 +495,9 @@ class Evaluator:
         values, slots = [], []
         for expr in (left, right):
             inner = without_real_casts(expr)
-            plain = isinstance(inner, e.Ref | e.Index | e.Member) and not self._scene.constants.of(inner)
+            plain = isinstance(inner, e.Ref | e.Index | e.Member) and not self._scene.constants.of(
+                inner
+            )
             slot = self.shape(inner).site if plain else None
             slot = slot if slot and slot.sentinel < inf and slot.floating is None else None
             value = self._load(inner, compared=True) if slot else self.number(expr)
@@ -461,7 +527,9 @@ def _as_integers(first: Value, second: Value) -> tuple[Number, Number]:
     known = len(pointers) == 2 and len(cells) == 1 and all(x.targets for x in pointers)
     a, b = integer(EVERYTHING), integer(EVERYTHING)
     if known:
-        a, b = (x._replace(token=own.targets[0][1]) for x, own in zip((a, b), pointers, strict=True))
+        a, b = (
+            x._replace(token=own.targets[0][1]) for x, own in zip((a, b), pointers, strict=True)
+        )
     if any(x.slips for x in pointers):
         a = a._replace(error=a.error.lumped(inf))
     return a, b

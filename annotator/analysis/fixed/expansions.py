@@ -72,11 +72,15 @@ def expansion(expr: e.Expr, constants: Constants) -> e.Expr | None:
         case e.Binary(operator="/") if t.is_floating(expr.type):
             divisor = constants.of(expr.right, through_locals=True)
             if divisor and divisor.exact.least and divisor.exact.is_finite:
-                return make.binary(expr.left, "*", Reciprocal(expr.type, expr.right, span=expr.right.span))
+                return make.binary(
+                    expr.left, "*", Reciprocal(expr.type, expr.right, span=expr.right.span)
+                )
         case e.Unary(operator="*") if mathematical(expr.operand) in ("min", "max"):
             assert isinstance(call := expr.operand, e.Call)
             values = tuple(map(passed, call.arguments))
-            return e.Call(expr.type, call.callee, values, span=expr.span) if len(values) == 2 else None
+            return (
+                e.Call(expr.type, call.callee, values, span=expr.span) if len(values) == 2 else None
+            )
         case e.Call() if t.is_floating(expr.type) and (name := mathematical(expr)):
             if all(isinstance(x.type, t.ScalarType) for x in expr.arguments):
                 return _composed(make, name, list(map(make.real, expr.arguments)), constants)
@@ -86,7 +90,9 @@ def expansion(expr: e.Expr, constants: Constants) -> e.Expr | None:
 def _assignment(whole: e.Expr, target: e.Expr, operator: str, value: e.Expr) -> e.Expr | None:
     if not is_repeatable(target):
         return None
-    real = max((x for x in (target, value) if t.is_floating(x.type)), key=lambda x: x.type.size or 0)
+    real = max(
+        (x for x in (target, value) if t.is_floating(x.type)), key=lambda x: x.type.size or 0
+    )
     make = _Builder(e.Cast(real.type, whole, span=whole.span))
     result = make.binary(target, operator, value)
     if result.type.size != target.type.size or not t.is_floating(target.type):
@@ -94,7 +100,9 @@ def _assignment(whole: e.Expr, target: e.Expr, operator: str, value: e.Expr) -> 
     return e.Assign(target.type, "=", target, result, span=whole.span)
 
 
-def _composed(make: _Builder, name: str, given: list[e.Expr], constants: Constants) -> e.Expr | None:
+def _composed(
+    make: _Builder, name: str, given: list[e.Expr], constants: Constants
+) -> e.Expr | None:
     x, binary, call = given[0], make.binary, make.call
     if name in ("exp2", "expm1", "log2", "log10", "log1p", "ceil", "fma"):
         return {

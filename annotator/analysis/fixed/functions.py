@@ -99,7 +99,9 @@ _ALIASES = {"fabs": "abs", "fmin": "min", "fmax": "max", "labs": "abs", "llabs":
 def library_name(expr: e.Expr) -> str:
     """The name of the library's function that it calls, without `std::`; otherwise empty."""
     callee = e.without_casts(expr.callee) if isinstance(expr, e.Call) else None
-    if isinstance(callee, e.FunctionRef) and (callee.system or callee.name.startswith("__builtin_")):
+    if isinstance(callee, e.FunctionRef) and (
+        callee.system or callee.name.startswith("__builtin_")
+    ):
         return re.sub(r"^(std::|__builtin_|__tg_)", "", callee.name)
     return ""
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
+from ...ir.directives import Role
 from ...ir.fixed import Place, Range, Region, Request
-from ...ir.walk import declared_variables, directives, free_variables, statements_of, walk
+from ...ir.walk import children, declared_variables, directives, free_variables, statements_of, walk
 from ..program import Program
 from .constants import Constants
 from .expansions import expansion, own_nodes
@@ -107,9 +108,8 @@ class Scene:
                     self.guarded[variable] = stated
         self.count, self.saturating = 1, 0
         self.note_constants(function)
-        self.has_kernels = any(directives(region.statement)) or any(
-            x.directive.dialect.value in x.directive.name for x in region.around
-        )
+        nearby = (*directives(region.statement), *(x.directive for x in region.around))
+        self.has_kernels = any(x.role is Role.KERNEL for x in nearby)
 
     def _gathered(self, region: Region) -> Request:
         request = region.request
@@ -152,6 +152,12 @@ class Scene:
                 return ""
             if variable in self.surroundings.mapped:
                 return "may be on the device already"
+            if (
+                variable in self.assigned
+                and not self.region.is_function
+                and _is_left_early(instance.body)
+            ):
+                return "is needed after a jump out of the region"
             if variable in self.assigned and self._is_shared(variable):
                 return "may be shared with other threads"
         if not is_convertible(variable.type):
@@ -159,11 +165,17 @@ class Scene:
         return None
 
     def _is_shared(self, variable: e.Variable) -> bool:
-        directed = [x for x in self.region.around if x.directive.name != "annotate"]
-        threads = [x for x in directed if "data" not in x.directive.name.split()]
-        return any(
-            variable not in (*x.directive.private, *declared_variables(x)) for x in threads
-        ) or any(x.name.split()[-1] in ("for", "loop") and "parallel" not in x.name and "target" not in x.name and "kernels" not in x.name for x in list(directives(self.region.statement))[:1])
+        """Whether a copy would be one thread's, where the variable is the team's."""
+        threads = (x for x in self.region.around if x.directive.role in (Role.KERNEL, Role.THREADS))
+        first = self.region.statement
+        is_orphan = isinstance(first, s.Directed) and first.directive.role is Role.CONSTRUCT
+        if (
+            is_orphan
+            and variable in first.directive.mentions
+            and "simd" not in first.directive.name
+        ):
+            return True
+        return any(variable not in (*x.directive.private, *declared_variables(x)) for x in threads)
 
     def initializer(self, variable: e.Variable) -> e.Expr | None:
         """Of a constant with static storage, or of a constant outside the region."""
@@ -232,7 +244,10 @@ class Scene:
             return "it is a method, a lambda or a template"
         if self.is_in_class:
             return "its copy cannot be put before a method or a template"
-        if function.name.rpartition("::")[0] != self.region.function.name.rpartition("::")[0] and "::" in function.name:
+        if (
+            function.name.rpartition("::")[0] != self.region.function.name.rpartition("::")[0]
+            and "::" in function.name
+        ):
             return "it is in another namespace"
         if function.body.span.macro or (self.unit.is_cxx and t.pointee(call.type)):
             return "a macro defines it" if function.body.span.macro else "it returns an address"
@@ -252,7 +267,9 @@ def obstacle_in(function: s.Function, body: s.Stmt) -> str | None:
     nodes = list(walk(body))
     cases = {x for node in nodes if isinstance(node, s.Switch) for x in _cases_of(node)}
     for node in nodes:
-        if (isinstance(node, s.Labelled) and node not in cases) or (isinstance(node, s.Jump) and node.keyword == "goto"):
+        if (isinstance(node, s.Labelled) and node not in cases) or (
+            isinstance(node, s.Jump) and node.keyword == "goto"
+        ):
             return "it has a `goto` or a label"
         if isinstance(node, s.Try):
             return "it has a `try`"
@@ -267,3 +284,18 @@ def _cases_of(switch: s.Switch) -> Iterator[s.Stmt]:
         while isinstance(statement, s.Labelled) and statement.label in ("case", "default"):
             yield statement
             statement = statement.body
+
+
+def _is_left_early(
+    node: e.Node, keywords: tuple[str, ...] = ("break", "continue", "throw")
+) -> bool:
+    if isinstance(node, s.Jump):
+        return node.keyword in keywords
+    caught = (
+        ("break", "continue")
+        if isinstance(node, s.Loop)
+        else ("break",) * isinstance(node, s.Switch)
+    )
+    return any(
+        _is_left_early(x, tuple(k for k in keywords if k not in caught)) for x in children(node)
+    )

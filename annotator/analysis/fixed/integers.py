@@ -111,7 +111,9 @@ def _span(operator: str, a: Interval, b: Interval) -> Interval:
             return EVERYTHING
         if divisor.low > 0:
             ends = [apply("/", int(x), int(y)) or 0 for x in a[:2] for y in divisor[:2]]
-            return literal(min(ends)).span.hull(literal(max(ends)).span).on_grid(0)._replace(gap=0.0)
+            return (
+                literal(min(ends)).span.hull(literal(max(ends)).span).on_grid(0)._replace(gap=0.0)
+            )
         return Interval(-a.magnitude, a.magnitude)
     if operator == "%":
         most = min(a.magnitude, max(b.magnitude - 1, 0.0))

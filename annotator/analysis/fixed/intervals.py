@@ -44,7 +44,10 @@ class Interval(NamedTuple):
         low, high = max(self.low, other.low), min(self.high, other.high)
         gap = max(self.gap, other.gap)
         if gap:
-            low, high = max(low, gap) if low > -gap else low, min(high, -gap) if high < gap else high
+            low, high = (
+                max(low, gap) if low > -gap else low,
+                min(high, -gap) if high < gap else high,
+            )
         return Interval(low, high, gap if low < 0 < high else 0.0) if low <= high else None
 
     def negated(self) -> Interval:
@@ -60,9 +63,15 @@ class Interval(NamedTuple):
         a, b, c, d = self.low, self.high, other.low, other.high
         if a >= 0 and c >= 0:
             return Interval(_product(a, c, -inf), _product(b, d, inf))
-        low = min(_product(a, d, -inf), _product(b, c, -inf), _product(a, c, -inf), _product(b, d, -inf))
-        high = max(_product(a, c, inf), _product(b, d, inf), _product(a, d, inf), _product(b, c, inf))
-        return Interval(low, high, _product(self.least, other.least, 0.0) if low < 0 < high else 0.0)
+        low = min(
+            _product(a, d, -inf), _product(b, c, -inf), _product(a, c, -inf), _product(b, d, -inf)
+        )
+        high = max(
+            _product(a, c, inf), _product(b, d, inf), _product(a, d, inf), _product(b, c, inf)
+        )
+        return Interval(
+            low, high, _product(self.least, other.least, 0.0) if low < 0 < high else 0.0
+        )
 
     def squared(self) -> Interval:
         return self.absolute().times(self.absolute())

@@ -94,7 +94,9 @@ def _members(part: Part) -> list[tuple[str, Part]]:
         return [("", part)]
     if type_.record.irregular or type_.record.container or not type_.record.plain:
         raise Irregular
-    return [(f".{x.name}", Part((*path, x.name), x.type, position, count)) for x in type_.record.fields]
+    return [
+        (f".{x.name}", Part((*path, x.name), x.type, position, count)) for x in type_.record.fields
+    ]
 
 
 def _braced(part: Part, listed: e.Initializer, found: list[tuple[Part, e.Expr]]) -> None:

@@ -123,7 +123,11 @@ class _Linker:
     def _flow(self, instance: Instance, target: Shape, value: e.Expr, moved: set[e.Expr]) -> None:
         """`moved` gets the numbers that are only copied."""
         if isinstance(value, e.Initializer) and not value.literal:
-            shape = target.unite(shape_of(self._scene, instance, value)) if not t.is_scalar(value.type) else target
+            shape = (
+                target.unite(shape_of(self._scene, instance, value))
+                if not t.is_scalar(value.type)
+                else target
+            )
             self._listed(instance, shape, value.type, value, moved)
         elif t.pointee(value.type):
             shape_of(self._scene, instance, value).unite(target)
@@ -136,7 +140,12 @@ class _Linker:
             target.find().is_computed_with = True
 
     def _listed(
-        self, instance: Instance, shape: Shape, type_: t.Type, listed: e.Initializer, moved: set[e.Expr]
+        self,
+        instance: Instance,
+        shape: Shape,
+        type_: t.Type,
+        listed: e.Initializer,
+        moved: set[e.Expr],
     ) -> None:
         try:
             for part, value in placed(type_, listed):
@@ -180,7 +189,11 @@ class _Linker:
             case e.Call():
                 self._call(instance, node, moved)
         if isinstance(node, s.Stmt):
-            for value in (x for x in children(node) if isinstance(x, e.Expr) and not isinstance(node, s.Evaluate)):
+            for value in (
+                x
+                for x in children(node)
+                if isinstance(x, e.Expr) and not isinstance(node, s.Evaluate)
+            ):
                 self._steps_used(instance, value)
         elif not (isinstance(node, e.Binary) and node.operator == ","):
             for value in children(node):
@@ -231,16 +244,27 @@ class _Linker:
         directive = node.directive
         if "atomic" in directive.name.split() and node.body is not None:
             for inner in walk(node.body):
-                if isinstance(inner, e.Assign) or (isinstance(inner, e.Unary) and inner.operator in ("++", "--")):
+                if isinstance(inner, e.Assign) or (
+                    isinstance(inner, e.Unary) and inner.operator in ("++", "--")
+                ):
                     instance.whole.add(inner)
                     target = inner.target if isinstance(inner, e.Assign) else inner.operand
                     shape_of(self._scene, instance, target).keep_floating("is updated atomically")
-                    if isinstance(inner, e.Assign) and inner.operator == "=" and isinstance(inner.value, e.Binary):
+                    if (
+                        isinstance(inner, e.Assign)
+                        and inner.operator == "="
+                        and isinstance(inner.value, e.Binary)
+                    ):
                         instance.whole.add(inner.value)
                         instance.operation(inner.value).pinned = ""
         for clause in directive.clauses:
             operator = "".join(clause.modifiers[-1:])
-            plain = clause.name not in ("reduction", "in_reduction") or operator in ("+", "-", "min", "max")
+            plain = clause.name not in ("reduction", "in_reduction") or operator in (
+                "+",
+                "-",
+                "min",
+                "max",
+            )
             for item in clause.items:
                 for part in (x for bounds in item.bounds for x in bounds if x):
                     self._keep_reals(instance, part)
@@ -248,7 +272,9 @@ class _Linker:
                     self._keep(instance, item.base, f"is in a `{clause.name}` clause")
         if directive.obstacle:
             for variable in directive.mentions:
-                self._scene.shape_of(instance, variable).keep_floating("is in a clause that is not understood")
+                self._scene.shape_of(instance, variable).keep_floating(
+                    "is in a clause that is not understood"
+                )
 
     def _call(self, instance: Instance, call: e.Call, moved: set[e.Expr]) -> None:
         scene = self._scene
@@ -256,9 +282,13 @@ class _Linker:
             for parameter, value in zip(callee.function.parameters, call.arguments, strict=True):
                 self._flow(instance, scene.shape_of(callee, parameter), value, moved)
         elif cleared_by(call):
-            moved.update(x for argument in call.arguments for x in walk(argument) if isinstance(x, e.Cast))
+            moved.update(
+                x for argument in call.arguments for x in walk(argument) if isinstance(x, e.Cast)
+            )
         elif mathematical(call) not in ("min", "max"):
-            name = e.without_casts(call.callee).span.text or getattr(call.callee, "name", "a function")
+            name = e.without_casts(call.callee).span.text or getattr(
+                call.callee, "name", "a function"
+            )
             for value in call.arguments:
                 if not isinstance(value.type, t.ScalarType):
                     shape_of(scene, instance, value).keep_floating(f"is passed to `{name}`")

@@ -15,7 +15,16 @@ from .branches import Split
 from .counting import Outline, Trips, outline, trips
 from .envelopes import Envelope
 from .evaluator import Evaluator
-from .histories import History, Round, Write, last_value, slipped, with_possible, writes_since, written
+from .histories import (
+    History,
+    Round,
+    Write,
+    last_value,
+    slipped,
+    with_possible,
+    writes_since,
+    written,
+)
 from .intervals import Interval
 from .machine import State, Target, dead
 from .memory import start_of
@@ -23,7 +32,7 @@ from .overlap import apart, in_earlier_round, is_older
 from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type_span
 
 BREAK, CONTINUE = ("break", ""), ("continue", "")
-_FEW, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 64, 4, 40
+_FEW, _FEW_IN_STAGE, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 4, 64, 4, 40
 _UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK, _ALL_WORK = 6000, 150_000, 60_000, 250_000
 
 
@@ -61,6 +70,7 @@ class Loops:
         self.shared: set[s.Loop] = set()
         self.reduced: frozenset[e.Variable] = frozenset()
         """Threads may take the iterations of such loops in any order."""
+        self._in_stage = False
         self._outlines: dict[s.Loop, Outline] = {}
         self._repeats: dict[s.Stmt, s.Loop] = {}
 
@@ -107,6 +117,7 @@ class Loops:
         """Gives what the first iteration showed, if the loop is too long for this."""
         machine, plan = self._machine, self._outlines[loop]
         entry, time, start, count = machine.state.copy(), Unknown(), machine.work, 0
+        few = _FEW if not self._in_stage else 1 if plan.nests else _FEW_IN_STAGE
         summary, most, allowed = _Summary(loop, entry, {}), 0.0, 0
         while True:
             split = self._test(loop)
@@ -115,7 +126,9 @@ class Loops:
                 return None
             if count and (count >= most or machine.work - start > allowed):
                 return summary
+            outer, self._in_stage = self._in_stage, self._in_stage or (plan.scales and plan.nests)
             self._body(loop)
+            self._in_stage = outer
             if not machine.state.alive:
                 return None
             if not count:
@@ -126,7 +139,9 @@ class Loops:
                 allowed = _STAGE_WORK if staged and machine.work < _ALL_WORK else _UNROLLING_WORK
                 if not counted and (staged or not split.false.alive) and loop.test is not None:
                     most = _STAGES if staged else inf
-                elif most * cost > allowed or (most > (_STAGES if staged or most * cost < 1500 else _FEW)):
+                elif most * cost > allowed or (
+                    most > (_STAGES if staged or (most * cost < 1500 and few == _FEW) else few)
+                ):
                     return summary
                 if loop in self.shared or not self.reduced.isdisjoint(plan.mentioned):
                     return summary
@@ -143,7 +158,9 @@ class Loops:
         for cell, value in back.values.items():
             if value is not entry.values.get(cell) and cell not in summary.steps:
                 self._carry(summary, cell).holds(back.narrowed(value), 0)
-        summary.written = {x for x, own in back.arrays.items() if any(writes_since(own, entry.arrays.get(x)))}
+        summary.written = {
+            x for x, own in back.arrays.items() if any(writes_since(own, entry.arrays.get(x)))
+        }
         machine.state = back
 
     def _carry(self, summary: _Summary, cell: Cell) -> Envelope:
@@ -158,11 +175,15 @@ class Loops:
             mark, counter = len(machine.events), Unknown(Interval(0.0, inf))
             machine.state = self._head(summary, counter)
             changing = (x for x in self._outlines[summary.loop].mentioned if t.is_integer(x.type))
-            for cell in {start_of(machine.object_of(x)).targets[0][0] for x in changing} & summary.scalars.keys():
+            for cell in {
+                start_of(machine.object_of(x)).targets[0][0] for x in changing
+            } & summary.scalars.keys():
                 machine.state.values[cell] = machine.unknown(machine.types[cell])
             split = self._evaluator.split(summary.loop.test)
             machine.state = summary.entry
-            summary.trips = trips(split.margins, counter, self._evaluator.integers.span_of, split.is_simple)
+            summary.trips = trips(
+                split.margins, counter, self._evaluator.integers.span_of, split.is_simple
+            )
             del machine.events[mark:]
 
     def _head(self, summary: _Summary, counter: Unknown) -> State:
@@ -171,11 +192,15 @@ class Loops:
         for cell, step in summary.steps.items():
             start, moved = state.values.get(cell) or machine.initial(cell), step * Poly.of(counter)
             if isinstance(start, Pointer):
-                state.values[cell] = start._replace(targets=tuple((x, at + moved) for x, at in start.targets))
+                state.values[cell] = start._replace(
+                    targets=tuple((x, at + moved) for x, at in start.targets)
+                )
             elif start is not None:
                 start, total = state.number(start), self._evaluator.integers.span_of(moved)
                 span = start.span.plus(total).meet(type_span(machine.types[cell])) or start.span
-                drifts = {head: x.plus(total, start.error.lumped(0)) for head, x in start.drifts.items()}
+                drifts = {
+                    head: x.plus(total, start.error.lumped(0)) for head, x in start.drifts.items()
+                }
                 state.values[cell] = Number(span, start.error, start.poly + moved, drifts=drifts)
         return state
 
@@ -188,7 +213,9 @@ class Loops:
         head, outer = self._head(summary, counter), machine.assumed
         machine.assumed = (*outer, *(start for start, _ in counted.limits if start.literal is None))
         for cell, envelope in summary.scalars.items():
-            if (value := flowing.get(cell) if flowing is not None else envelope.at_head()) is not None:
+            if (
+                value := flowing.get(cell) if flowing is not None else envelope.at_head()
+            ) is not None:
                 head.values[cell] = value
         found = {x: value for x, own in summary.arrays.items() if (value := own.for_elements())}
         round_ = Round(found)
@@ -212,7 +239,9 @@ class Loops:
             work, trial = machine.work, self._try(summary)
             cost = machine.work - work
             if self._is_complete(summary, trial) & self._confirms(summary, trial):
-                if any(x.was_widened for x in (*summary.scalars.values(), *summary.arrays.values())):
+                if any(
+                    x.was_widened for x in (*summary.scalars.values(), *summary.arrays.values())
+                ):
                     del machine.events[mark:]
                     trial = self._narrowed(summary, trial)
                 return self._leave(summary, trial, never)
@@ -242,7 +271,9 @@ class Loops:
 
     def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
         steps = max(summary.trips.most - 1, 0)
-        return all([envelope.holds(end, steps) for envelope, end in self._ends(summary, trial).items()])
+        return all(
+            [envelope.holds(end, steps) for envelope, end in self._ends(summary, trial).items()]
+        )
 
     def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
         """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
@@ -252,7 +283,11 @@ class Loops:
                 del summary.steps[cell]
                 complete = False
         for cell, value in back.values.items() if back.alive else ():
-            if value is not head.values.get(cell) and cell not in summary.steps and cell not in summary.scalars:
+            if (
+                value is not head.values.get(cell)
+                and cell not in summary.steps
+                and cell not in summary.scalars
+            ):
                 self._carry(summary, cell)
                 complete = False
         if not complete or not all(self._obeys(summary, trial)):
@@ -273,11 +308,15 @@ class Loops:
         split = self._evaluator.split(summary.loop.test)
         del machine.events[mark:]
         machine.state = summary.entry
-        found = trips(split.margins, trial.counter, self._evaluator.integers.span_of, split.is_simple)
+        found = trips(
+            split.margins, trial.counter, self._evaluator.integers.span_of, split.is_simple
+        )
         once = summary.trips.most <= 1
         return [once or limit in found.limits for limit in summary.trips.limits]
 
-    def _knows_array(self, summary: _Summary, trial: _Trial, cell: Cell, writes: list[Write]) -> bool:
+    def _knows_array(
+        self, summary: _Summary, trial: _Trial, cell: Cell, writes: list[Write]
+    ) -> bool:
         if cell not in summary.written:
             summary.written.add(cell)
             return False
@@ -293,8 +332,17 @@ class Loops:
         """Arrays that take turns share one, so that a step from one to the other is followed."""
         type_ = self._machine.types.get(cell, t.DOUBLE)
         pointers = (x.value for x in summary.scalars.values() if isinstance(x.value, Pointer))
-        partners = {x for own in pointers if any(y.object is cell.object for y, _ in own.targets) for x, _ in own.targets}
-        same = (own for x, own in summary.arrays.items() if x.path == cell.path and any(y.object is x.object for y in partners))
+        partners = {
+            x
+            for own in pointers
+            if any(y.object is cell.object for y, _ in own.targets)
+            for x, _ in own.targets
+        }
+        same = (
+            own
+            for x, own in summary.arrays.items()
+            if x.path == cell.path and any(y.object is x.object for y in partners)
+        )
         return next(same, None) or Envelope(None, type_span(type_))
 
     def _is_independent(self, trial: _Trial, reads: list[Poly], writes: list[Write]) -> bool:
@@ -355,7 +403,14 @@ class Loops:
             machine.jump(target, state)
         machine.state = entry
 
-    def _detach(self, summary: _Summary, trial: _Trial, state: State, earlier: dict[Cell, list[Write]], is_last: bool) -> None:
+    def _detach(
+        self,
+        summary: _Summary,
+        trial: _Trial,
+        state: State,
+        earlier: dict[Cell, list[Write]],
+        is_last: bool,
+    ) -> None:
         """Makes the state of an iteration that leaves into one after the loop."""
         for cell, value in state.values.items():
             if cell in summary.scalars or cell in summary.steps:
@@ -367,9 +422,15 @@ class Loops:
             new = summary.entry.arrays.get(cell)
             kept = [x._replace(value=_detached(state.narrowed(x.value), summary)) for x in own]
             new = with_possible(new, kept if is_last else [*earlier.get(cell, ()), *kept])
-            for index in {x.index: None for x in own if x.certain and x.length is None and is_older(x.index, trial.counter)}:
+            for index in {
+                x.index: None
+                for x in own
+                if x.certain and x.length is None and is_older(x.index, trial.counter)
+            }:
                 value = state.narrowed(last_value(cell, history, start, index))
-                new = written(new, Write(index, _detached(value, summary), slips=any(x.slips for x in own)))
+                new = written(
+                    new, Write(index, _detached(value, summary), slips=any(x.slips for x in own))
+                )
             state.arrays[cell] = new
 
 
@@ -385,7 +446,9 @@ def _step(before: Value | None, after: Value | None) -> Poly | None:
         return after.poly - before.poly if after.error.size <= before.error.size else None
     if isinstance(before, Pointer) and isinstance(after, Pointer) and before.slips >= after.slips:
         cells = [[cell for cell, _ in x.targets] for x in (before, after)]
-        steps = {new - old for (_, old), (_, new) in zip(before.targets, after.targets, strict=False)}
+        steps = {
+            new - old for (_, old), (_, new) in zip(before.targets, after.targets, strict=False)
+        }
         return steps.pop() if cells[0] == cells[1] and len(steps) == 1 else None
     return None
 
@@ -395,7 +458,11 @@ def _runs(writes: list[Write], counter: Symbol, count: Poly) -> list[Write]:
     found, starts = [], dict[Poly, dict[Poly, Poly]]()
     for write in (x for x in writes if x.certain and not x.slips):
         parts = write.index.linear_in(counter)
-        if parts and parts[0].terms and all(is_older(x, counter) for x in (*parts, write.length or ONE)):
+        if (
+            parts
+            and parts[0].terms
+            and all(is_older(x, counter) for x in (*parts, write.length or ONE))
+        ):
             starts.setdefault(parts[0], {})[parts[1]] = write.length or ONE
     if starts and not any(x.slips for x in writes):
         value = reduce(joined, (x.value for x in writes))

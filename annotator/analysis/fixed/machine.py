@@ -137,7 +137,9 @@ class Machine:
         known = scene.objects if variable.key else self.instance.objects
         found = known.get(variable.key or variable)
         if found is None:
-            outside = bool(variable.key) or (self.instance is scene.root and variable in scene.outer)
+            outside = bool(variable.key) or (
+                self.instance is scene.root and variable in scene.outer
+            )
             own = t.is_scalar(variable.type) and variable not in scene.surroundings.addressed
             fixed = scene.initializer(variable) is not None or variable in scene.guarded
             found = known[variable.key or variable] = Object(
@@ -146,7 +148,8 @@ class Machine:
                 variable.span,
                 Place(variable),
                 outside,
-                trusted=not variable.type.volatile and (not outside or fixed or (own and not variable.key)),
+                trusted=not variable.type.volatile
+                and (not outside or fixed or (own and not variable.key)),
             )
         return found
 

@@ -80,7 +80,15 @@ class Memory:
             machine.events += [place] if place and not machine.stated(cell) else []
         return value
 
-    def write(self, pointer: Pointer, type_: t.Type, value: Value, length: Poly | None = None, *, certain: bool = True) -> None:
+    def write(
+        self,
+        pointer: Pointer,
+        type_: t.Type,
+        value: Value,
+        length: Poly | None = None,
+        *,
+        certain: bool = True,
+    ) -> None:
         machine, state = self._machine, self._machine.state
         certain &= len(pointer.targets) == 1
         for cell, index in pointer.targets:
@@ -124,7 +132,15 @@ class Memory:
         if any(cell.object.starts_zero for cell, _ in pointer.targets):
             self.clear(pointer, t.ArrayType(type_, None), shape, WHOLE, certain=False)
 
-    def clear(self, pointer: Pointer, type_: t.Type, shape: Shape, length: Poly | None = None, *, certain: bool = True) -> None:
+    def clear(
+        self,
+        pointer: Pointer,
+        type_: t.Type,
+        shape: Shape,
+        length: Poly | None = None,
+        *,
+        certain: bool = True,
+    ) -> None:
         """Sets all of an object to zero."""
         for path, leaf, count, indexed in leaves(type_):
             place = inside(pointer, path, Poly.of(count or 1) if indexed else None)
@@ -135,7 +151,9 @@ class Memory:
             run = length or (WHOLE if whole else Poly.of(count or 1))
             self.write(place, leaf, value, run if indexed else None, certain=certain)
 
-    def copy(self, target: Pointer, source: Pointer, type_: t.Type, shapes: tuple[Shape, Shape]) -> None:
+    def copy(
+        self, target: Pointer, source: Pointer, type_: t.Type, shapes: tuple[Shape, Shape]
+    ) -> None:
         moves = []
         for path, leaf, count, indexed in leaves(type_):
             each = count is not None and count <= _MOST_ELEMENTS
@@ -151,11 +169,22 @@ class Memory:
         for move in moves:
             self.write(*move)
 
-    def forget(self, object_: Object, given: list[Value], done: set[Object] | None = None, *, even_constant: bool = False) -> None:
+    def forget(
+        self,
+        object_: Object,
+        given: list[Value],
+        done: set[Object] | None = None,
+        *,
+        even_constant: bool = False,
+    ) -> None:
         """Unknown code may have written it, and whatever it leads to."""
         machine, state = self._machine, self._machine.state
         done = set() if done is None else done
-        if object_ in done or object_.anywhere or (t.innermost(object_.type).const and not even_constant):
+        if (
+            object_ in done
+            or object_.anywhere
+            or (t.innermost(object_.type).const and not even_constant)
+        ):
             return
         done.add(object_)
         self.new_epoch()
@@ -182,7 +211,9 @@ class Memory:
 
     def forget_escaped(self, given: list[Value]) -> None:
         scene = self._machine.scene
-        own = (x for instance in self._machine.instance.callers() for x in instance.objects.values())
+        own = (
+            x for instance in self._machine.instance.callers() for x in instance.objects.values()
+        )
         done: set[Object] = set()
         for object_ in [*scene.objects.values(), *(x for x in own if x.escaped or not x.trusted)]:
             self.forget(object_, given, done)

@@ -10,19 +10,18 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.fixed import Place, Problem
 from ...ir.source import Span
-from ...ir.walk import declared_variables, mentioned_variables, walk
+from ...ir.walk import declared_variables, mentioned_variables
 from .calls import ARGUMENTS, RETURN
-from .constants import Known, in_type
-from .histories import slipped, writes_since
-from .instances import Instance, Scene
-from .intervals import Interval, enclosing
-from .layouts import leaves
+from .constants import Known
+from .histories import writes_since
+from .instances import Scene
+from .intervals import enclosing
 from .loops import Intractable
 from .machine import Flip, Machine, Mode, Sight, State, place_at
 from .memory import EPOCH, start_of
-from .noise import Error, greater
+from .noise import Error
 from .shapes import Shape
-from .sites import Kind, Site
+from .sites import Site
 from .statements import Statements
 from .values import Cell, Number, joined
 
@@ -58,24 +57,50 @@ def stored_sites(scene: Scene) -> list[Site]:
     shapes = [*scene.globals.values()]
     for instance in reversed(list(scene.root.family())):
         shapes += [*instance.variables.values(), instance.result, *instance.shapes.values()]
-    return list({site: None for shape in dict.fromkeys(map(Shape.find, shapes)) for site in shape.sites()})
+    return list(
+        {site: None for shape in dict.fromkeys(map(Shape.find, shapes)) for site in shape.sites()}
+    )
 
 
 def all_sites(scene: Scene) -> list[Site]:
-    made = (x for own in scene.root.family() for x in (*own.operations.values(), *own.comparisons.values()))
+    made = (
+        x
+        for own in scene.root.family()
+        for x in (*own.operations.values(), *own.comparisons.values())
+    )
     return [part for site in (*stored_sites(scene), *made) for part in site.with_entry()]
 
 
 def state_ranges(scene: Scene) -> None:
     """Tells the sites of the ranges that the hint states for them."""
     for instance in scene.root.family():
-        own = {*declared_variables(instance.body), *(instance.function.parameters if instance.caller else ())}
-        for variable in dict.fromkeys([*mentioned_variables(instance.body), *instance.function.parameters]):
-            for stated in (x for x in scene.request.ranges if x.place == Place(variable, x.place.fields)):
-                site = scene.shape_of(instance, variable).at(*_path(variable.type, stated.place.fields)).site
-                hinted = any(stated.span.overlaps(x.span) for x in scene.region.hints) and not stated.observed
-                is_own = variable in own and t.pointee(variable.type) is None or (variable in own and isinstance(variable.type, t.ArrayType))
-                site.stated = site.entry.stated = stated._replace(final=stated.final or (is_own and hinted))
+        own = {
+            *declared_variables(instance.body),
+            *(instance.function.parameters if instance.caller else ()),
+        }
+        for variable in dict.fromkeys(
+            [*mentioned_variables(instance.body), *instance.function.parameters]
+        ):
+            for stated in (
+                x for x in scene.request.ranges if x.place == Place(variable, x.place.fields)
+            ):
+                site = (
+                    scene.shape_of(instance, variable)
+                    .at(*_path(variable.type, stated.place.fields))
+                    .site
+                )
+                hinted = (
+                    any(stated.span.overlaps(x.span) for x in scene.region.hints)
+                    and not stated.observed
+                )
+                is_own = (
+                    (variable in own
+                    and t.pointee(variable.type) is None)
+                    or (variable in own and isinstance(variable.type, t.ArrayType))
+                )
+                site.stated = site.entry.stated = stated._replace(
+                    final=stated.final or (is_own and hinted)
+                )
                 if is_own or stated.final:
                     site.limit = enclosing(stated.low, stated.high)
         if instance.caller and (stated_result := scene.range_of(Place(instance.function.name))):
@@ -93,7 +118,9 @@ def _path(type_: t.Type, names: tuple[str, ...]) -> Iterator[str]:
             continue
         fields = type_.record.fields if isinstance(type_, t.RecordType) else []
         holds = isinstance(type_, t.RecordType) and type_.record.container and fields
-        wanted = fields[:1] if holds else [x for x in fields if [x.stands_for or x.name] == pending[:1]]
+        wanted = (
+            fields[:1] if holds else [x for x in fields if [x.stands_for or x.name] == pending[:1]]
+        )
         if not wanted:
             return
         pending, type_ = pending[not holds :], wanted[0].type
@@ -124,7 +151,8 @@ def _enter(scene: Scene, machine: Machine, statements: Statements) -> None:
         for variable in (x for x in mentioned_variables(instance.body) if x not in declared):
             listed = scene.initializer(variable) if variable.key or instance is scene.root else None
             if isinstance(listed, e.Initializer) and all(
-                isinstance(x, e.Initializer) or (isinstance(x, e.Expr) and scene.constants.of(x)) for x in _values(listed)
+                isinstance(x, e.Initializer) or (isinstance(x, e.Expr) and scene.constants.of(x))
+                for x in _values(listed)
             ):
                 statements.declare(variable, listed)
     for variable in filter(scene.is_shadowed, scene.outer):
@@ -132,7 +160,9 @@ def _enter(scene: Scene, machine: Machine, statements: Statements) -> None:
         stated, known = scene.range_of(Place(variable)), first_value(scene, variable)
         name = e.Ref(variable.type, variable)
         if known is not None:
-            evaluator.store(place, variable.type, shape, evaluator.constant(known, variable.type), name)
+            evaluator.store(
+                place, variable.type, shape, evaluator.constant(known, variable.type), name
+            )
         elif stated and t.is_floating(variable.type):
             value = machine.any_number(variable.type, stated)._replace(entry=shape.site.entry)
             evaluator.store(place, variable.type, shape, value, name)
@@ -143,14 +173,20 @@ def _values(listed: e.Initializer) -> Iterator[e.Expr]:
         yield from _values(value) if isinstance(value, e.Initializer) else [value]
 
 
-def _outputs(scene: Scene, machine: Machine, statements: Statements, start: State) -> Iterator[Output]:
+def _outputs(
+    scene: Scene, machine: Machine, statements: Statements, start: State
+) -> Iterator[Output]:
     state, evaluator, root = machine.state, statements.evaluator, scene.root
     for variable in (x for x in scene.outer if scene.is_shadowed(x) and is_result(scene, x)):
         name = e.Ref(variable.type, variable)
         value = evaluator.number(name)
         value = evaluator.round.floating(value, variable.type, scene.shape_of(root, variable).site)
         yield Output(variable.name, variable.span, value, t.is_floating(variable.type))
-    own = {machine.object_of(x) for x in scene.outer if scene.is_shadowed(x) or scene.region.is_function}
+    own = {
+        machine.object_of(x)
+        for x in scene.outer
+        if scene.is_shadowed(x) or scene.region.is_function
+    }
     for cell in dict.fromkeys((*state.values, *state.arrays)):
         object_ = cell.object
         escapes = object_.outside or (object_.is_array and object_.escaped)
@@ -205,7 +241,13 @@ def run_pass(scene: Scene, mode: Mode) -> Pass:
 def _both(old: Sight, new: Sight) -> Sight:
     fractions = [x for x in (old.fraction, new.fraction) if x is not None]
     error = old.error if old.error.size >= new.error.size else new.error
-    return Sight(old.site, old.span.hull(new.span), max(old.usual, new.usual), max(fractions, default=None), error)
+    return Sight(
+        old.site,
+        old.span.hull(new.span),
+        max(old.usual, new.usual),
+        max(fractions, default=None),
+        error,
+    )
 
 
 def settle(scene: Scene) -> Pass:
@@ -228,7 +270,12 @@ def settle(scene: Scene) -> Pass:
 
 def _learn(scene: Scene, found: Pass, *, safety: bool = False) -> bool:
     sites = all_sites(scene)
-    changed = any([site.learn(x.span, 0.0 if safety else x.usual, x.fraction) for site, x in found.sights.items()])
+    changed = any(
+        [
+            site.learn(x.span, 0.0 if safety else x.usual, x.fraction)
+            for site, x in found.sights.items()
+        ]
+    )
     for site in (x for x in sites if x.sentinel < inf and x.range is None):
         site.takes_sentinels, site.sentinel, changed = False, inf, True
     saturating = sum(site.saturates for site in sites)

@@ -30,6 +30,8 @@ Exact = Callable[..., Number]
 class Reals:
     def __init__(self, machine: Machine, roundings: Roundings) -> None:
         self._machine, self._round = machine, roundings
+        self._signs: dict[object, tuple[object, bool]] = {}
+        """For a product: the factor whose sign it has, or has the opposite of."""
 
     def _fixed(self, site: Site, *values: Number) -> list[Number] | None:
         if site.floating is not None:
@@ -46,9 +48,13 @@ class Reals:
         result = exact(*given)
         token = self._machine.token(site, *(value.token for value in given))
         risky = any(x.maybe_nan or not x.span.is_finite for x in given)
-        result = result._replace(token=token, maybe_nan=result.maybe_nan or (risky and bool(roundings)))
+        result = result._replace(
+            token=token, maybe_nan=result.maybe_nan or (risky and bool(roundings))
+        )
         if site.floating is None:
-            self._machine.events.append(Sight(site, result.span if result.span.magnitude >= 2**60 else EVERYTHING))
+            self._machine.events.append(
+                Sight(site, result.span if result.span.magnitude >= 2**60 else EVERYTHING)
+            )
         if not roundings and self._machine.mode is not Mode.SAFETY:
             return self._machine.state.number(result._replace(format=None, entry=site.entry))
         return self._round.in_floating_point(result, type_, site, roundings)
@@ -63,7 +69,9 @@ class Reals:
         self._machine.events.append(Sight(site, span, usual, enough, value.error))
         return self._machine.state.number(value._replace(format=format_, usual=usual).capped())
 
-    def add(self, site: Site, type_: t.Type, a: Number, b: Number, sign: int, want: int | None) -> Number:
+    def add(
+        self, site: Site, type_: t.Type, a: Number, b: Number, sign: int, want: int | None
+    ) -> Number:
         def exact(a: Number, b: Number) -> Number:
             return summed(a, b if sign > 0 else negated(b))
 
@@ -81,16 +89,36 @@ class Reals:
     def multiply(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
         if given := self._fixed(site, a, b):
             x, y = (self._round.factor(value, site) for value in given)
-            full, result = fraction_of(x) + fraction_of(y), product(x, y)
+            full, result = fraction_of(x) + fraction_of(y), self._signed_product(x, y)
             format_ = site.format_for(result.span, full if want is None else min(full, want))
-            if format_ and format_.bits == 32 and 0 < _ONE_INSTRUCTION - (full - format_.fraction) <= 2:
+            if (
+                format_
+                and format_.bits == 32
+                and 0 < _ONE_INSTRUCTION - (full - format_.fraction) <= 2
+            ):
                 if format_.fraction != want:
                     format_ = site.format_for(result.span, full - _ONE_INSTRUCTION)
             if format_:
                 token = self._machine.token("*", x.token, y.token)
                 result = result._replace(token=token, format=Format(128, full))
-                return self._result(site, self._round.aligned(result, format_, site), format_, full)
+                result = self._result(
+                    site, self._round.aligned(result, format_, site), format_, full
+                )
+                for scaled, by in ((x, y), (y, x)):
+                    if by.span.low >= 0 or by.span.high <= 0:
+                        self._signs[result.token] = scaled.token, by.span.low >= 0
+                return result
         return self._floating(site, type_, product, a, b)
+
+    def _signed_product(self, a: Number, b: Number) -> Number:
+        """`k * x * x` has the sign of `k`."""
+        result = product(a, b)
+        for first, second in ((a, b), (b, a)):
+            token, positive = self._signs.get(first.token, (None, False))
+            if token == second.token:
+                side = Interval(0.0, inf) if positive else Interval(-inf, 0.0)
+                return result._replace(span=result.span.meet(side) or result.span)
+        return result
 
     def divide(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
         machine = self._machine
@@ -131,19 +159,36 @@ class Reals:
             self._machine.events.append(Sight(site, EVERYTHING))
             return None
         given = [self._round.fixed(x) for x in (a, b)]
-        spans = [own if x.format and own.is_finite else x.span for x, own in zip(given, held, strict=True)]
+        spans = [
+            own if x.format and own.is_finite else x.span
+            for x, own in zip(given, held, strict=True)
+        ]
         span = spans[0].hull(spans[1])
         formats = [x.format for x in given if x.format]
         enough = max((x.fraction for x in formats), default=30)
         if len(formats) == 2 and formats[0].fraction == formats[1].fraction and span.is_finite:
             site.format = Format(max(x.work for x in formats), enough)
             return given
-        enough = max(enough, 0 if len(formats) == 2 else min(max(map(fraction_of, given)), 30 - math.frexp(span.magnitude)[1]))
+        enough = max(
+            enough,
+            0
+            if len(formats) == 2
+            else min(max(map(fraction_of, given)), 30 - math.frexp(span.magnitude)[1]),
+        )
         format_ = site.format_for(span, enough)
         self._machine.events.append(Sight(site, span, 0.0, enough))
         return format_ and [self._round.aligned(x, format_, site) for x in given]
 
-    def extreme(self, site: Site, type_: t.Type, name: str, a: Number, b: Number, held: list[Interval], strict: bool) -> Number:
+    def extreme(
+        self,
+        site: Site,
+        type_: t.Type,
+        name: str,
+        a: Number,
+        b: Number,
+        held: list[Interval],
+        strict: bool,
+    ) -> Number:
         """A `strict` one may pass a NaN on, as `std::min` does."""
         pick = min if name == "min" else max
 
@@ -154,7 +199,9 @@ class Reals:
             span = span.meet(a.span.hull(b.span)) or span
             nan = a.maybe_nan or b.maybe_nan if strict else a.maybe_nan and b.maybe_nan
             usual = max(a.usual, b.usual)
-            return Number(span, greater(a.error, b.error), None, None, usual, maybe_nan=nan).capped()
+            return Number(
+                span, greater(a.error, b.error), None, None, usual, maybe_nan=nan
+            ).capped()
 
         if given := self.common(site, a, b, held):
             result = exact(*given)._replace(format=site.format)
@@ -165,10 +212,16 @@ class Reals:
 
     def curve(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
         machine, curve = self._machine, CURVES[name]
-        outside = not curve.domain.widened(a.error.size).covers(Interval(*a.span[:2])) or (name == "log" and a.span.low <= 0)
+        outside = not curve.domain.widened(a.error.size).covers(Interval(*a.span[:2])) or (
+            name == "log" and a.span.low <= 0
+        )
         if outside and a.span.is_finite and machine.mode is not Mode.SAFETY:
-            message = f"the argument of `{site.name}` may leave its domain, as its range is {a.span}"
-            advice = "test or clamp it first" + "; the nearest end is taken, and no NaN is made" * (name != "log")
+            message = (
+                f"the argument of `{site.name}` may leave its domain, as its range is {a.span}"
+            )
+            advice = "test or clamp it first" + "; the nearest end is taken, and no NaN is made" * (
+                name != "log"
+            )
             machine.events.append(Problem(site.span, message, advice))
 
         def exact(a: Number) -> Number:
@@ -179,7 +232,16 @@ class Reals:
         if given := self._fixed(site, a):
             x = self._round.factor(given[0], site)
             if result := self._routine(site, name, exact(x), [x]):
-                return result._replace(span=result.span.meet(curve.domain if name == "sqrt" else Interval(0.0, inf) if name == "exp" else EVERYTHING) or result.span)
+                return result._replace(
+                    span=result.span.meet(
+                        curve.domain
+                        if name == "sqrt"
+                        else Interval(0.0, inf)
+                        if name == "exp"
+                        else EVERYTHING
+                    )
+                    or result.span
+                )
 
         def risky(a: Number) -> Number:
             return exact(a)._replace(maybe_nan=not curve.domain.covers(Interval(*a.span[:2])))
@@ -223,21 +285,37 @@ class Reals:
         if name not in ("floor", "trunc", "round", "lround", "llround") and site.floating is None:
             site.floating = "has no integer form"
         given = self._fixed(site, a)
-        a = self._round.factor(given[0], site) if given else self._round.floating(a, t.DOUBLE if whole and not site.floating else _FLOAT, site)
+        a = (
+            self._round.factor(given[0], site)
+            if given
+            else self._round.floating(a, t.DOUBLE if whole and not site.floating else _FLOAT, site)
+        )
         span, error = stepped(name, a.span), self._stepped_error(site, a)
         token = self._machine.token(name, a.token, bool(given))
-        format_ = site.format_for(span, 0) if given else None
-        if given:
-            self._machine.events.append(Sight(site, span, span.magnitude, 0, error))
+        format_ = None
+        if given and a.format:
+            site.format = format_ = Format(a.format.work, min(a.format.fraction, 0))
+            self._machine.events.append(Sight(site, span, 0.0, 0, error))
         if whole:
             known = not a.maybe_nan and type_span(type_).covers(span)
-            return integer(span if known else span.meet(type_span(type_)) or type_span(type_) if not a.maybe_nan else type_span(type_), error)
+            return (
+                integer(span, error)
+                if known
+                else integer(type_span(type_), error.lumped(error.size and inf))
+            )
         entry = None if format_ else site.entry
-        result = Number(span, error, token, format_, span.magnitude, maybe_nan=a.maybe_nan, entry=entry)
+        result = Number(
+            span, error, token, format_, span.magnitude, maybe_nan=a.maybe_nan, entry=entry
+        )
         return self._machine.state.number(result.capped())
 
     def _stepped_error(self, site: Site, a: Number) -> Error:
-        if not a.error.size or not stepped("floor", a.span).width + stepped("round", a.span).width + stepped("ceil", a.span).width:
+        if (
+            not a.error.size
+            or not stepped("floor", a.span).width
+            + stepped("round", a.span).width
+            + stepped("ceil", a.span).width
+        ):
             return EXACT
         self._machine.events.append(Flip(site.span, {}))
         if not self._machine.covers_flips:
@@ -251,7 +329,9 @@ class Reals:
         if machine.mode is Mode.SAFETY and site.floating is None and site.range is not None:
             if not site.range.covers(Interval(*span[:2])):
                 site.saturates = True
-                span = Interval(*(min(max(end, site.range.low), site.range.high) for end in span[:2]))
+                span = Interval(
+                    *(min(max(end, site.range.low), site.range.high) for end in span[:2])
+                )
                 span, token = span.meet(a.span) or span, machine.token("real", a.token, site)
                 return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
         result = Number(span, a.error, token, usual=usual)
@@ -267,12 +347,16 @@ _FLOAT = t.ScalarType(t.Arithmetic.FLOATING, name="float", size=4)
 
 def negated(a: Number) -> Number:
     drifts = {head: drift.times(_MINUS) for head, drift in a.drifts.items()}
-    return Number(a.span.negated(), EXACT.plus(a.error, -1.0), None, None, a.usual, drifts, a.maybe_nan)
+    return Number(
+        a.span.negated(), EXACT.plus(a.error, -1.0), None, None, a.usual, drifts, a.maybe_nan
+    )
 
 
 def absolute(a: Number) -> Number:
     slope = ONE if a.span.low >= 0 else _MINUS if a.span.high <= 0 else Interval(-1.0, 1.0)
-    return Number(a.span.absolute(), linear([(a.error, slope)]), None, None, a.usual, maybe_nan=a.maybe_nan)
+    return Number(
+        a.span.absolute(), linear([(a.error, slope)]), None, None, a.usual, maybe_nan=a.maybe_nan
+    )
 
 
 def summed(a: Number, b: Number) -> Number:

@@ -46,7 +46,11 @@ class Roundings:
         if value.entry is None or value.entry.floating is not None:
             return False
         safety = self._machine.mode is Mode.SAFETY
-        return value.entry.range is not None if safety else value.is_bounded and value.span.magnitude < 2**60
+        return (
+            value.entry.range is not None
+            if safety
+            else value.is_bounded and value.span.magnitude < 2**60
+        )
 
     def fixed(self, value: Number) -> Number:
         """Held in an integer, unless it is a constant, which takes any format."""
@@ -67,7 +71,13 @@ class Roundings:
         return result
 
     def moved(
-        self, value: Number, site: Site, token: object, format_: Format, span: Interval, steps: Interval
+        self,
+        value: Number,
+        site: Site,
+        token: object,
+        format_: Format,
+        span: Interval,
+        steps: Interval,
     ) -> Number:
         """The value after a rounding that moves it by so many steps of the format."""
         by = Interval(steps.low * format_.step, steps.high * format_.step)
@@ -103,7 +113,10 @@ class Roundings:
         if value.format is None:
             return value
         digits = 1 / roundoff(type_)
-        if self._machine.mode is not Mode.SAFETY and value.span.magnitude <= digits * value.format.step:
+        if (
+            self._machine.mode is not Mode.SAFETY
+            and value.span.magnitude <= digits * value.format.step
+        ):
             return value._replace(format=None, entry=site and site.entry)
         token = self._machine.token("floating", value.token, type_.size)
         return self.in_floating_point(value._replace(token=token), type_, site)
@@ -119,7 +132,14 @@ class Roundings:
         size = span.magnitude * share + _SMALLEST_FLOAT if span.magnitude else 0.0
         span = in_type(span, type_) if roundings == 1 else span.blurred(2 * share)
         if span.magnitude >= greatest(type_):
-            span, size = span.hull(Interval(-inf if span.low < 0 else span.low, inf if span.high > 0 else span.high)), inf
+            span, size = (
+                span.hull(
+                    Interval(
+                        -inf if span.low < 0 else span.low, inf if span.high > 0 else span.high
+                    )
+                ),
+                inf,
+            )
         error = caused_by(site, size)
         drifts = {head: x.plus(Interval(-size, size), error) for head, x in value.drifts.items()}
         error = value.error.plus(error)
@@ -144,8 +164,12 @@ class Roundings:
                 machine.see(slot, value, fraction)
                 return value
         if slot.floating is None:
-            machine.events.append(Sight(slot, value.span if value.span.magnitude >= 2**60 else EVERYTHING))
-        value = self._kept(value, slot) if slot.entry.keeps_stores and self.can_fix(value) else value
+            machine.events.append(
+                Sight(slot, value.span if value.span.magnitude >= 2**60 else EVERYTHING)
+            )
+        value = (
+            self._kept(value, slot) if slot.entry.keeps_stores and self.can_fix(value) else value
+        )
         value = self.floating(value, type_, slot)
         if value.exact is not None and machine.mode is Mode.SAFETY:
             value = value._replace(span=EVERYTHING, maybe_nan=True)
@@ -173,9 +197,7 @@ class Roundings:
             if not stated.final:
                 return value
             limit = limit.on_grid(value.format.fraction)
-        elif self._machine.mode is Mode.SAFETY:
-            return value._replace(entry=slot.entry)
-        elif value.is_bounded and not stated.final:
+        elif self._machine.mode is Mode.SAFETY or (value.is_bounded and not stated.final):
             return value._replace(entry=slot.entry)
         span = Interval(*(min(max(end, limit.low), limit.high) for end in value.span[:2]))
         span = limit if value.maybe_nan else span.meet(value.span) or span
@@ -188,7 +210,9 @@ class Roundings:
         if slot.floating is None:
             huge = value.span.magnitude >= slot.sentinel
             if (huge and not (compared and slot.sentinel < inf)) or value.maybe_nan:
-                self._machine.events.append(Sight(slot, EVERYTHING if value.maybe_nan else value.span))
+                self._machine.events.append(
+                    Sight(slot, EVERYTHING if value.maybe_nan else value.span)
+                )
             format_ = slot.format_for(value.span, slot.enough) if slot.range else value.format
             if format_ is not None:
                 return value if value.format == format_ else value._replace(format=format_)

@@ -32,7 +32,9 @@ class Shape:
         shape = self.find()
         for name in path:
             if name not in shape.fields:
-                field = shape.fields[name] = Shape(f"{shape.name}.{name}", shape.span, shape.function)
+                field = shape.fields[name] = Shape(
+                    f"{shape.name}.{name}", shape.span, shape.function
+                )
                 if shape.pin is not None:
                     field.pin = ""
             shape = shape.fields[name].find()

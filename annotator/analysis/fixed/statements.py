@@ -164,13 +164,17 @@ class Statements:
         cell, state = start_of(self._machine.object_of(variable)).targets[0][0], self._machine.state
         old, new = before.values.get(cell) or self._machine.initial(cell), state.values.get(cell)
         if operator in ("min", "max") and isinstance(old, Number) and isinstance(new, Number):
-            side = Interval(-inf, old.span.high) if operator == "min" else Interval(old.span.low, inf)
+            side = (
+                Interval(-inf, old.span.high) if operator == "min" else Interval(old.span.low, inf)
+            )
             state.values[cell] = new._replace(span=new.span.meet(side) or new.span)
 
     def _may_discard(self, directive: Directive, before: State) -> None:
         """What is written to a private copy, or to one that is not copied back, is lost."""
         machine, state = self._machine, self._machine.state
-        kept = {machine.object_of(x) for item in directive.results if (x := e.root_variable(item.base))}
+        kept = {
+            machine.object_of(x) for item in directive.results if (x := e.root_variable(item.base))
+        }
         private = {machine.object_of(x) for x in directive.private}
         for cell, value in list(state.values.items()):
             old = before.values.get(cell)

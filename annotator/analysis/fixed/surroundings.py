@@ -13,7 +13,9 @@ def assigned_in(node: e.Node) -> set[e.Variable]:
     """The variables that it may change by their names, or whose address it takes."""
     found = addressed_in(node)
     for inner in walk(node):
-        if isinstance(inner, e.Assign | e.Unary) and (isinstance(inner, e.Assign) or is_step(inner)):
+        if isinstance(inner, e.Assign | e.Unary) and (
+            isinstance(inner, e.Assign) or is_step(inner)
+        ):
             found.update(_named(inner.target if isinstance(inner, e.Assign) else inner.operand))
         elif isinstance(inner, e.Opaque):
             found.update(inner.reach.assigned)
@@ -21,7 +23,9 @@ def assigned_in(node: e.Node) -> set[e.Variable]:
 
 
 def _named(target: e.Expr) -> list[e.Variable]:
-    if isinstance(target, e.Index | e.Member) or (isinstance(target, e.Unary) and target.operator == "*"):
+    if isinstance(target, e.Index | e.Member) or (
+        isinstance(target, e.Unary) and target.operator == "*"
+    ):
         return []
     return mentioned_variables(target)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...ir.directives import Direction, Role
 from ...ir.printer import to_c
+from ...ir.source import Span
 from ...ir.statements import Function
 from ..execution.executor import Execution
 from ..execution.loops import Intractable
@@ -38,6 +39,8 @@ class Analysis:
     def __init__(self, program: Program, wishes: Wishes | None = None) -> None:
         self.program = program
         self.wishes = wishes or Wishes()
+        self.where: Callable[[Span], str] = lambda span: f"{span.source.path.name}:{span.line}"
+        """The file and line as the author has them."""
         self.unfollowed: dict[Function, str] = {}
         """The functions that have no trace, with the reason; known once the traces are made."""
         self._namers: dict[tuple[Visit, Side], Namer] = {}
