@@ -48,7 +48,7 @@ def _for_file(analysis: Analysis, source: Source, regions: Sequence[Region]) -> 
     for region in regions:
         function = region.function
         kinds = {
-            tuple(x.name for x in twin.template_arguments) + (twin.key,)
+            (*tuple(x.name for x in twin.template_arguments), twin.key)
             for twin in program.twins(function)
         }
         if region.request.problems:
@@ -102,7 +102,8 @@ def _summary(study: Study) -> tuple[str | Span, ...]:
 def rounded_up(bound: float) -> str:
     from decimal import ROUND_CEILING, Context
 
-    return f"{float(Context(2, ROUND_CEILING).create_decimal(bound / (1 + 2.0**-20) if (bound / (1 + 2.0**-20)).is_integer() else bound)):g}"
+    whole = round(bound) and abs(bound / round(bound) - 1) < 1e-5  # the margin is for fractions
+    return f"{float(Context(2, ROUND_CEILING).create_decimal(round(bound) if whole else bound)):g}"
 
 
 def _edits(analysis: Analysis, source: Source, scenes: Sequence[Scene]) -> Iterator[Edit]:
@@ -125,7 +126,7 @@ def _edits(analysis: Analysis, source: Source, scenes: Sequence[Scene]) -> Itera
         conversion = convert(
             scene, declarations, one_level(source, source.indentation(function.body.span.end - 1))
         )
-        start = _above(source, min(x.span.start for x in (function, *function.hints)))
+        start = _above(source, min([function.span.start, *(x.span.start for x in function.hints)]))
         if coder.pending:
             changes.append((Span(source, start, start), "\n".join(coder.pending) + "\n"))
         changes += [*conversion.changes, *conversion.later]

@@ -201,9 +201,9 @@ class Branches:
         for cell, history in state.arrays.items():
             start: History | None = before.arrays.get(cell)
             if writes := list(writes_since(history, start)):
-                sure = {x.index: x for x in writes if x.certain and x.length is None}
+                sure = {x.at: x for x in writes if x.certain and x.length is None}
                 others = [
-                    x for x in writes if x.index not in sure or not x.certain or x.slips or x.length
+                    x for x in writes if x.at not in sure or not x.certain or x.slips or x.length
                 ]
                 new = with_possible(start, [x._replace(slips=True) for x in others])
                 for index in sure:

@@ -146,7 +146,7 @@ class Calls:
         )
 
     def _unknown(self, call: e.Call) -> Value:
-        machine, evaluator = self._machine, self._evaluator
+        _machine, evaluator = self._machine, self._evaluator
         if (cleared := cleared_by(call)) is not None:
             place = evaluator.address(cleared)
             self._memory.clear(place, cleared.type, evaluator.shape(cleared))

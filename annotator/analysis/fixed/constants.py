@@ -88,12 +88,12 @@ class Constants:
 
     def _find(self, expr: e.Expr, names: Mapping[e.Variable, e.Expr]) -> Known | None:
         def of(part: e.Expr | None) -> Known | None:
-            return part and self.of(part, through_locals=bool(names))
+            return self.of(part, through_locals=bool(names)) if part else None
 
         if t.is_integer(expr.type):
-            value = fold(expr)
-            if value is not None:
-                span = enclosing(value)
+            whole = fold(expr)
+            if whole is not None:
+                span = enclosing(whole)
                 return Known(span, span) if type_span(expr.type).covers(span) else None
         elif not t.is_floating(expr.type) or (expr.type.size or 0) > 8:
             return None

@@ -50,10 +50,8 @@ def _own_cost(scene: Scene, instance: Instance, expr: e.Expr, stored: bool) -> t
     reals = [x.type for x in (expr, *operands) if t.is_floating(x.type)]
     if not reals:
         return (1.0, 1.0) if operands else (0.0, 0.0)
-    if (
-        isinstance(expr, e.Ref | e.Index | e.Member)
-        or (getattr(expr, "operator", "") == "*"
-        and len(operands) == 1)
+    if isinstance(expr, e.Ref | e.Index | e.Member) or (
+        getattr(expr, "operator", "") == "*" and len(operands) == 1
     ):
         slot = shape_of(scene, instance, expr).site
         converts = slot.floating is not None and (stored or slot.entry.format is not None)

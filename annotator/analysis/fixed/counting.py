@@ -28,7 +28,7 @@ class Outline(NamedTuple):
 
 def outline(loop: s.Loop) -> Outline:
     nodes = [x for part in (loop.test, loop.step, loop.body) if part for x in walk(part)]
-    stepped, others, scales = set(), set(), False
+    stepped, others, scales = set[e.Variable](), set[e.Variable](), False
     for node in nodes:
         target = (
             node.target

@@ -59,9 +59,10 @@ class Envelope:
         drift = end.drifts.get(self) if isinstance(end, Number) else None
         if self.drift is not None and drift is not None and self.drift.covers(drift):
             return True
-        if value is not None and self.drift is None and _covers(value, end):
-            if drift is None or not isinstance(value, Number) or not value.drifts or self._drifts:
-                return True
+        # An outer loop's drift gets through only if this one's is followed.
+        is_wanted = drift and isinstance(value, Number) and value.drifts and not self._drifts
+        if value is not None and self.drift is None and _covers(value, end) and not is_wanted:
+            return True
         if drift is not None and isinstance(end, Number) and self._follow(drift, end, steps):
             return False
         was_assumed, self.drift = self.drift is not None, None

@@ -249,10 +249,10 @@ class Evaluator:
         for part, expr in parts:
             indexed = self.memory.is_indexed(type_, part.path)
             at = inside(
-                place, part.path, Poly.of(part.count) if indexed else None, Poly.of(part.position)
+                place, part.path, Poly.of(part.total) if indexed else None, Poly.of(part.position)
             )
             own = shape.at(*part.path)
-            if part.count <= _LONGEST_TABLE or not t.is_scalar(part.type):
+            if part.total <= _LONGEST_TABLE or not t.is_scalar(part.type):
                 self.put(at, part.type, own, expr)
                 continue
             value = self.evaluated_for(part.type, own, expr)
@@ -276,11 +276,11 @@ class Evaluator:
         if isinstance(target, t.ScalarType) and target.kind is t.Arithmetic.BOOL:
             return self._truth(expr.operand)
         if t.is_floating(target) and t.is_floating(source):
-            value = self.number(expr.operand, want)
-            if value.format is not None or (target.size or 0) >= (source.size or 0):
-                return value
-            value = value._replace(token=self.machine.token("narrowed", value.token))
-            return self.round.in_floating_point(value, target, None)._replace(entry=value.entry)
+            real = self.number(expr.operand, want)
+            if real.format is not None or (target.size or 0) >= (source.size or 0):
+                return real
+            real = real._replace(token=self.machine.token("narrowed", real.token))
+            return self.round.in_floating_point(real, target, None)._replace(entry=real.entry)
         if t.is_floating(target) and t.is_integer(source):
             return self.reals.from_integer(
                 self.site(expr, Kind.INTEGER), target, self.number(expr.operand)
@@ -391,11 +391,11 @@ class Evaluator:
         if reals and isinstance(old, Number) and isinstance(amount, Number):
             site = self.site(whole)
             site.floating = site.floating or ""
-            given = (
+            a, b = (
                 self.reals.from_integer(site, reals[0], x) if isinstance(x.token, Poly) else x
                 for x in (old, amount)
             )
-            new: Value = self.arithmetic(site, reals[0], operator, *given)
+            new: Value = self.arithmetic(site, reals[0], operator, a, b)
             if t.is_integer(type_) and isinstance(new, Number):
                 new = self.reals.step(site, type_, "trunc", new)
         else:

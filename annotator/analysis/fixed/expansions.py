@@ -76,7 +76,8 @@ def expansion(expr: e.Expr, constants: Constants) -> e.Expr | None:
                     expr.left, "*", Reciprocal(expr.type, expr.right, span=expr.right.span)
                 )
         case e.Unary(operator="*") if mathematical(expr.operand) in ("min", "max"):
-            assert isinstance(call := expr.operand, e.Call)
+            call = expr.operand
+            assert isinstance(call, e.Call)
             values = tuple(map(passed, call.arguments))
             return (
                 e.Call(expr.type, call.callee, values, span=expr.span) if len(values) == 2 else None

@@ -17,7 +17,7 @@ _MOST_WRITES = 48
 
 
 class Write(NamedTuple):
-    index: Poly
+    at: Poly
     value: Value
     certain: bool = True
     """Otherwise it may have been made, for any values of the symbols that have since ended."""
@@ -52,7 +52,7 @@ class History:
 
 
 def written(history: History | None, write: Write) -> History:
-    known = write.index.literal
+    known = write.at.literal
     if known is None or not write.certain or write.length or write.slips or write.is_read:
         return History(write, history)
     if history and isinstance(history.layer, dict):
@@ -62,7 +62,7 @@ def written(history: History | None, write: Write) -> History:
 
 class Reading(NamedTuple):
     cell: Cell
-    index: Poly
+    at: Poly
     facts: Facts
     initial: Callable[[], Value | None]
     until: History | None = None
@@ -70,7 +70,7 @@ class Reading(NamedTuple):
     def of(self, history: History | None) -> tuple[Value | None, bool]:
         """The value, and whether it is the very one that a write or a read had."""
         found: list[Value] = []
-        slips, known = False, self.index.literal
+        slips, known = False, self.at.literal
         while history is not None and history is not self.until:
             layer, history = history.layer, history.below
             if isinstance(layer, Round):
@@ -81,10 +81,10 @@ class Reading(NamedTuple):
                     found += self._among(layer)
                 elif known in layer:
                     return _united([*found, layer[known]], slips), not found
-            elif layer.certain and layer.length is None and layer.index == self.index:
+            elif layer.certain and layer.length is None and layer.at == self.at:
                 return _united([*found, layer.value], slips), not found
             elif layer.length is not None or not (
-                layer.is_read or apart(layer.index, self.index, self.facts)
+                layer.is_read or apart(layer.at, self.at, self.facts)
             ):
                 found.append(layer.value)
                 slips |= layer.slips
@@ -97,15 +97,15 @@ class Reading(NamedTuple):
     def _among(self, table: dict[int, Value]) -> list[Value]:
         if len(table) > 16:
             return list({id(value): value for value in table.values()}.values())
-        return [x for at, x in table.items() if not apart(Poly.of(at), self.index, self.facts)]
+        return [x for at, x in table.items() if not apart(Poly.of(at), self.at, self.facts)]
 
     def _is_in(self, run: Write) -> bool:
         assert run.length is not None
-        return run.length is WHOLE or within(self.index, run.index, run.length, self.facts)
+        return run.length is WHOLE or within(self.at, run.at, run.length, self.facts)
 
     def _across(self, head: Round, below: History | None) -> list[Value]:
         before = self.of(below)[0]
-        head.reads.setdefault(self.cell, []).append((self.index, before))
+        head.reads.setdefault(self.cell, []).append((self.at, before))
         value = head.carried.get(self.cell, before)
         return [value] if value else []
 
@@ -158,11 +158,11 @@ def last_value(cell: Cell, history: History | None, start: History | None, index
 
 def with_possible(history: History | None, writes: list[Write]) -> History | None:
     """With writes that may or may not have been made. Many become one, to anywhere."""
-    distinct = {(x.index, id(x.value), x.length, x.slips): x for x in writes}
+    distinct = {(x.at, id(x.value), x.length, x.slips): x for x in writes}
     writes = list(distinct.values())
     if len(writes) > _MOST_WRITES:
         value = reduce(joined, (x.value for x in writes))
-        writes = [Write(writes[0].index, value, length=WHOLE, slips=any(x.slips for x in writes))]
+        writes = [Write(writes[0].at, value, length=WHOLE, slips=any(x.slips for x in writes))]
     for write in writes:
         history = History(write._replace(certain=False), history)
     return history
@@ -174,17 +174,17 @@ def merged(
     """Where two paths meet. `settle` narrows a value by what its side knows."""
     base = common_part(*sides)
     writes = [list(writes_since(side, base)) for side in sides]
-    sure = [{x.index: x for x in own if x.certain and x.length is None} for own in writes]
+    sure = [{x.at: x for x in own if x.certain and x.length is None} for own in writes]
     both = [index for index in sure[0] if index in sure[1]]
-    runs = {(x.index, x.length) for x in writes[1] if x.certain and x.length is not None}
+    runs = {(x.at, x.length) for x in writes[1] if x.certain and x.length is not None}
     others = [
         x._replace(value=settle(side, x.value))
         for side, own in enumerate(writes)
         for x in own
-        if not (x.certain and x.length is None and x.index in sure[1 - side] and not x.slips)
+        if not (x.certain and x.length is None and x.at in sure[1 - side] and not x.slips)
     ]
     history = base
-    for run in (x for x in writes[0] if x.certain and (x.index, x.length) in runs):
+    for run in (x for x in writes[0] if x.certain and (x.at, x.length) in runs):
         history = History(run, history)
     history = with_possible(history, others)
     for index in both:

@@ -168,11 +168,12 @@ class Scene:
         """Whether a copy would be one thread's, where the variable is the team's."""
         threads = (x for x in self.region.around if x.directive.role in (Role.KERNEL, Role.THREADS))
         first = self.region.statement
-        is_orphan = isinstance(first, s.Directed) and first.directive.role is Role.CONSTRUCT
+        own = first.directive if isinstance(first, s.Directed) else None
         if (
-            is_orphan
-            and variable in first.directive.mentions
-            and "simd" not in first.directive.name
+            own
+            and own.role is Role.CONSTRUCT
+            and variable in own.mentions
+            and own.name != "omp simd"
         ):
             return True
         return any(variable not in (*x.directive.private, *declared_variables(x)) for x in threads)

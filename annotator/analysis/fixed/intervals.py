@@ -50,6 +50,15 @@ class Interval(NamedTuple):
             )
         return Interval(low, high, gap if low < 0 < high else 0.0) if low <= high else None
 
+    def held_to(self, limits: Interval) -> Interval:
+        """With each member moved to the nearest within the limits."""
+        held = Interval(*(min(max(end, limits.low), limits.high) for end in self[:2]))
+        return (
+            held._replace(gap=min(self.gap, -held.low, held.high))
+            if held.low < 0 < held.high
+            else held
+        )
+
     def negated(self) -> Interval:
         return Interval(-self.high, -self.low, self.gap)
 
@@ -111,8 +120,8 @@ NOUGHT = Interval(0.0, 0.0)
 def enclosing(low: Fraction | int, high: Fraction | int | None = None) -> Interval:
     high = low if high is None else high
     limit = 1 << 1000
-    a = float(low) if abs(low) < limit else -inf
-    b = float(high) if abs(high) < limit else inf
+    a = float(low) if -limit < low < limit else -inf
+    b = float(high) if -limit < high < limit else inf
     return Interval(a if a <= low else nextafter(a, -inf), b if b >= high else nextafter(b, inf))
 
 

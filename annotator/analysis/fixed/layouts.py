@@ -24,7 +24,7 @@ class Part(NamedTuple):
     type: t.Type
     position: int
     """Among the like parts of that object."""
-    count: int
+    total: int
     """How many like parts it has."""
 
 

@@ -111,10 +111,9 @@ class _Linker:
         moved: set[e.Expr] = set()
         for node in nodes:
             self._node(instance, node, moved)
-        for node in nodes:
-            if isinstance(node, e.Expr) and t.is_floating(node.type) and node not in moved:
-                if _is_stored(instance, node):
-                    shape_of(scene, instance, node).is_computed_with = True
+        for node in (x for x in nodes if isinstance(x, e.Expr) and t.is_floating(x.type)):
+            if node not in moved and _is_stored(instance, node):
+                shape_of(scene, instance, node).is_computed_with = True
         for callee in instance.callees.values():
             self.instance(callee)
         for variable, listed in list(scene.tables.items()):
@@ -188,16 +187,11 @@ class _Linker:
                     of(node.operand).keep_floating("is reached through a cast")
             case e.Call():
                 self._call(instance, node, moved)
-        if isinstance(node, s.Stmt):
-            for value in (
-                x
-                for x in children(node)
-                if isinstance(x, e.Expr) and not isinstance(node, s.Evaluate)
-            ):
-                self._steps_used(instance, value)
-        elif not (isinstance(node, e.Binary) and node.operator == ","):
-            for value in children(node):
-                self._steps_used(instance, value)
+        if not (
+            isinstance(node, s.Evaluate) or (isinstance(node, e.Binary) and node.operator == ",")
+        ):
+            for child in children(node):
+                self._steps_used(instance, child)
 
     def _steps_used(self, instance: Instance, value: e.Node) -> None:
         """The old value of `x++` has no integer form. A loop's step is never read."""

@@ -271,9 +271,8 @@ class Loops:
 
     def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
         steps = max(summary.trips.most - 1, 0)
-        return all(
-            [envelope.holds(end, steps) for envelope, end in self._ends(summary, trial).items()]
-        )
+        verdicts = [x.holds(end, steps) for x, end in self._ends(summary, trial).items()]
+        return all(verdicts)
 
     def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
         """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
@@ -346,13 +345,13 @@ class Loops:
         return next(same, None) or Envelope(None, type_span(type_))
 
     def _is_independent(self, trial: _Trial, reads: list[Poly], writes: list[Write]) -> bool:
-        if any(x.slips for x in writes) or len(set(reads)) * len({x.index for x in writes}) > 400:
+        if any(x.slips for x in writes) or len(set(reads)) * len({x.at for x in writes}) > 400:
             return False
         indices = set()
         for write in writes:
             offset = Unknown(Interval(0.0, inf))
             offset.facts += (write.length - 1 - Poly.of(offset),) if write.length else ()
-            indices.add(write.index + Poly.of(offset) if write.length else write.index)
+            indices.add(write.at + Poly.of(offset) if write.length else write.at)
         earlier, facts = in_earlier_round(indices, trial.counter), self._machine.assumed
         self._machine.work += 10 * len(earlier) * len(set(reads))
         return all(apart(read, write, facts) for read in set(reads) for write in earlier)
@@ -423,9 +422,9 @@ class Loops:
             kept = [x._replace(value=_detached(state.narrowed(x.value), summary)) for x in own]
             new = with_possible(new, kept if is_last else [*earlier.get(cell, ()), *kept])
             for index in {
-                x.index: None
+                x.at: None
                 for x in own
-                if x.certain and x.length is None and is_older(x.index, trial.counter)
+                if x.certain and x.length is None and is_older(x.at, trial.counter)
             }:
                 value = state.narrowed(last_value(cell, history, start, index))
                 new = written(
@@ -457,7 +456,7 @@ def _runs(writes: list[Write], counter: Symbol, count: Poly) -> list[Write]:
     """The stretches of an array that the loop is sure to fill."""
     found, starts = [], dict[Poly, dict[Poly, Poly]]()
     for write in (x for x in writes if x.certain and not x.slips):
-        parts = write.index.linear_in(counter)
+        parts = write.at.linear_in(counter)
         if (
             parts
             and parts[0].terms

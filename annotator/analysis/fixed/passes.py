@@ -23,7 +23,7 @@ from .noise import Error
 from .shapes import Shape
 from .sites import Site
 from .statements import Statements
-from .values import Cell, Number, joined
+from .values import Cell, Number, Value, joined
 
 _MOST_ROUNDS = 30
 
@@ -93,10 +93,8 @@ def state_ranges(scene: Scene) -> None:
                     any(stated.span.overlaps(x.span) for x in scene.region.hints)
                     and not stated.observed
                 )
-                is_own = (
-                    (variable in own
-                    and t.pointee(variable.type) is None)
-                    or (variable in own and isinstance(variable.type, t.ArrayType))
+                is_own = (variable in own and t.pointee(variable.type) is None) or (
+                    variable in own and isinstance(variable.type, t.ArrayType)
                 )
                 site.stated = site.entry.stated = stated._replace(
                     final=stated.final or (is_own and hinted)
@@ -178,10 +176,9 @@ def _outputs(
 ) -> Iterator[Output]:
     state, evaluator, root = machine.state, statements.evaluator, scene.root
     for variable in (x for x in scene.outer if scene.is_shadowed(x) and is_result(scene, x)):
-        name = e.Ref(variable.type, variable)
-        value = evaluator.number(name)
-        value = evaluator.round.floating(value, variable.type, scene.shape_of(root, variable).site)
-        yield Output(variable.name, variable.span, value, t.is_floating(variable.type))
+        held = evaluator.number(e.Ref(variable.type, variable))
+        held = evaluator.round.floating(held, variable.type, scene.shape_of(root, variable).site)
+        yield Output(variable.name, variable.span, held, t.is_floating(variable.type))
     own = {
         machine.object_of(x)
         for x in scene.outer
@@ -199,11 +196,11 @@ def _outputs(
                 yield Output(name, object_.span, value, is_real)
 
 
-def _written(cell: Cell, state: State, start: State) -> object:
+def _written(cell: Cell, state: State, start: State) -> Value | None:
     if not cell.indexed:
         value = state.values[cell]
         return None if value is start.values.get(cell) else state.narrowed(value)
-    found = None
+    found: Value | None = None
     for write in writes_since(state.arrays[cell], start.arrays.get(cell)):
         value = write.value
         if isinstance(value, Number) and not write.is_foreign:
@@ -270,12 +267,9 @@ def settle(scene: Scene) -> Pass:
 
 def _learn(scene: Scene, found: Pass, *, safety: bool = False) -> bool:
     sites = all_sites(scene)
-    changed = any(
-        [
-            site.learn(x.span, 0.0 if safety else x.usual, x.fraction)
-            for site, x in found.sights.items()
-        ]
-    )
+    changed = False
+    for site, sight in found.sights.items():
+        changed |= site.learn(sight.span, 0.0 if safety else sight.usual, sight.fraction)
     for site in (x for x in sites if x.sentinel < inf and x.range is None):
         site.takes_sentinels, site.sentinel, changed = False, inf, True
     saturating = sum(site.saturates for site in sites)

@@ -95,9 +95,8 @@ class Reals:
                 format_
                 and format_.bits == 32
                 and 0 < _ONE_INSTRUCTION - (full - format_.fraction) <= 2
-            ):
-                if format_.fraction != want:
-                    format_ = site.format_for(result.span, full - _ONE_INSTRUCTION)
+            ) and format_.fraction != want:
+                format_ = site.format_for(result.span, full - _ONE_INSTRUCTION)
             if format_:
                 token = self._machine.token("*", x.token, y.token)
                 result = result._replace(token=token, format=Format(128, full))
@@ -326,14 +325,11 @@ class Reals:
         machine, span = self._machine, a.span
         usual = span.magnitude if span.magnitude < 2**24 else 1.0
         token = machine.token("real", a.token, site if site.saturates else None)
-        if machine.mode is Mode.SAFETY and site.floating is None and site.range is not None:
-            if not site.range.covers(Interval(*span[:2])):
-                site.saturates = True
-                span = Interval(
-                    *(min(max(end, site.range.low), site.range.high) for end in span[:2])
-                )
-                span, token = span.meet(a.span) or span, machine.token("real", a.token, site)
-                return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
+        limits = site.range if machine.mode is Mode.SAFETY and site.floating is None else None
+        if limits is not None and not limits.covers(Interval(*span[:2])):
+            site.saturates = True
+            span, token = span.held_to(limits), machine.token("real", a.token, site)
+            return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
         result = Number(span, a.error, token, usual=usual)
         if site.floating is None:
             machine.see(site, result, 0)
@@ -397,7 +393,7 @@ def along(name: str, a: Number) -> Number:
     """Beyond its domain a function has the value of the nearest end."""
     curve = CURVES[name]
     domain = curve.domain
-    inside = Interval(*(min(max(end, domain.low), domain.high) for end in a.span[:2]))
+    inside = Interval(*a.span.held_to(domain)[:2])
     span, slopes = curve.values(inside), curve.slopes(inside)
     if inside[:2] != a.span[:2]:
         slopes = slopes.hull(Interval(0.0, 0.0))

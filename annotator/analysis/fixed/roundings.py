@@ -150,11 +150,11 @@ class Roundings:
         """As a variable, a field or an element holds it."""
         machine = self._machine
         value = self._limited(value, slot)
-        if slot.floating is None and value.exact is not None and slot.takes_sentinels:
-            if value.exact.least >= SENTINEL:
-                slot.sentinel = min(slot.sentinel, value.exact.least)
-                format_ = slot.format_for(value.span, slot.enough) if slot.range else _PROVISIONAL
-                return Number(value.exact, EXACT, value.token, format_)
+        huge = value.exact if slot.floating is None and slot.takes_sentinels else None
+        if huge is not None and huge.least >= SENTINEL:
+            slot.sentinel = min(slot.sentinel, huge.least)
+            format_ = slot.format_for(value.span, slot.enough) if slot.range else _PROVISIONAL
+            return Number(huge, EXACT, value.token, format_)
         if slot.floating is None and self.can_fix(value):
             value = self.fixed(value)
             fraction = fraction_of(value)
@@ -199,8 +199,7 @@ class Roundings:
             limit = limit.on_grid(value.format.fraction)
         elif self._machine.mode is Mode.SAFETY or (value.is_bounded and not stated.final):
             return value._replace(entry=slot.entry)
-        span = Interval(*(min(max(end, limit.low), limit.high) for end in value.span[:2]))
-        span = limit if value.maybe_nan else span.meet(value.span) or span
+        span = limit if value.maybe_nan else value.span.held_to(limit)
         token = self._machine.token("limited", value.token, slot)
         error: Error = value.error.lumped()
         usual = min(value.usual, span.magnitude) or span.magnitude

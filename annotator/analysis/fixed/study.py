@@ -112,10 +112,8 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
             if (sight := found.sights.get(part)) is None or (is_entry and site.floating is None):
                 continue
             name = str(part.stated.place) if part.stated and is_entry else site.name
-            if (
-                (not is_entry
-                and site.floating == "")
-                or (not site.function and name in outputs and not is_entry)
+            if (not is_entry and site.floating == "") or (
+                not site.function and name in outputs and not is_entry
             ):
                 continue
             calm = stable.sights.get(part, sight)
@@ -132,8 +130,12 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
         slot = slots.get(name)
         held = slot and (slot.entry if slot.entry.keeps_stores else slot)
         format_ = held.format if held and held.floating is None and output.is_real else None
-        bounds = (_bound(x * _MARGIN) for x in (output.value.error.size, steady.get(name, 0.0)))
-        yield Value(name, output.span, *output.value.span[:2], format_, *bounds, is_output=True)
+        bound, calm_bound = (
+            _bound(x * _MARGIN) for x in (output.value.error.size, steady.get(name, 0.0))
+        )
+        yield Value(
+            name, output.span, *output.value.span[:2], format_, bound, calm_bound, is_output=True
+        )
 
 
 def _widest(first: Value, second: Value) -> Value:
@@ -215,7 +217,7 @@ def _refusal(scene: Scene, found: Pass, stable: Pass, lacking: tuple[Place, ...]
     message = f"`{worst.name}` has {size}, where `max_error` is {float(limit):g}"
     if stable.bound <= limit and found.flips:
         flip = _costliest_flip(found)
-        advice = f"if no test flips, the bound is {stable.bound:.3g}; raise or drop `max_error` to accept that"
+        advice = f"raise or drop `max_error`; if no test flips, the bound is {stable.bound:.3g}"
         return Problem(
             flip.span, f"{message}: `{flip.name}` costs most, as rounding can flip it", advice
         )

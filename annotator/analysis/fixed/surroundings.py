@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir.directives import Role
@@ -52,7 +54,7 @@ class Surroundings:
     def __init__(self, region: Region) -> None:
         body = region.function.body
         way = _way_to(region.statement, body)
-        self._steps = list(zip(way, way[1:], strict=False))[::-1]
+        self._steps = list(itertools.pairwise(way))[::-1]
         """From the region outward: a statement, and its part that holds the region."""
         self._has_labels = any(isinstance(x, s.Jump) and x.keyword == "goto" for x in walk(body))
         self.addressed = addressed_in(body, region.statement)

@@ -223,18 +223,12 @@ class Coder:
         assert entry.range is not None
         code = self.aligned(code, format_) if code.exact else self.fixed(code, format_)
         assert code.format is not None
-        shift = code.format.fraction - format_.fraction
+        own, shift = code.format, code.format.fraction - format_.fraction
         if shift > 0:
             code = self.call(
-                "round",
-                code.format.work,
-                code.format._replace(fraction=format_.fraction),
-                code,
-                shift,
+                "round", own.work, own._replace(fraction=format_.fraction), code, shift
             )
         elif shift < 0:
-            code = self.aligned(
-                self.clamped(code, *raw_limits(entry.range, code.format)),
-                Format(64 if shift < -1 and format_.bits == 32 else 32, format_.fraction),
-            )
+            wide = Format(64 if format_.bits == 32 else 32, format_.fraction)
+            code = self.aligned(self.clamped(code, *raw_limits(entry.range, own)), wide)
         return self.clamped(code, *entry.raw_limits())

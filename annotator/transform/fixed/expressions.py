@@ -208,8 +208,8 @@ class ExpressionWriter(Printer):
                     expr,
                     self.shape(expr).site,
                 )
-        if (code := self._operation(expr)) is not None:
-            return code
+        if (done := self._operation(expr)) is not None:
+            return done
         own = self.instance.comparisons.get(expr) if mathematical(expr) in ("min", "max") else None
         return self._as_written(expr)._replace(entry=(own or self.instance.operation(expr)).entry)
 
@@ -316,12 +316,9 @@ class ExpressionWriter(Printer):
             case e.Binary(operator="&&" | "||") if t.is_floating(expr.left.type) or t.is_floating(
                 expr.right.type
             ):
+                left, right = (self.test(x).at(PRECEDENCE["|"]) for x in (expr.left, expr.right))
                 return self._as_written(
-                    expr,
-                    (
-                        f"{self.test(expr.left).at(PRECEDENCE['|'])} {expr.operator} {self.test(expr.right).at(PRECEDENCE['|'])}",
-                        PRECEDENCE[expr.operator],
-                    ),
+                    expr, (f"{left} {expr.operator} {right}", PRECEDENCE[expr.operator])
                 )
             case e.Binary() if expr.operator in COMPARISONS and (
                 site := self._site(expr, comparison=True)

@@ -22,6 +22,9 @@ from .declarations import Declarations
 from .statements import StatementWriter, line_of, uses
 from .texts import Change, indented, spliced, wrapped
 
+_ACC_TABLE = "{}#pragma acc declare copyin(\0)\n"
+_OMP_TABLE = "#pragma omp declare target\n{}#pragma omp end declare target\n"
+
 
 class Conversion(NamedTuple):
     changes: list[Change]
@@ -100,11 +103,7 @@ class _Converter:
                 )
                 if scene.has_kernels:
                     acc = bool(self._coder.before_functions)
-                    text = (
-                        f"{text}#pragma acc declare copyin(\0)\n"
-                        if acc
-                        else f"#pragma omp declare target\n{text}#pragma omp end declare target\n"
-                    )
+                    text = (_ACC_TABLE if acc else _OMP_TABLE).format(text)
                 self._names[variable.key] = self._coder.declared(text, f"{variable.name}_fx")
 
     def _shadows(self) -> tuple[list[str], list[str]]:
@@ -128,9 +127,8 @@ class _Converter:
             const = "const " * (variable not in scene.assigned)
             before.append(f"{const}{coder.type_name(format_)} {name} = {start};")
             if is_result(scene, variable):
-                after.append(
-                    f"{variable.name} = {coder.floating(Code(name, format=format_), variable.type).text};"
-                )
+                last = coder.floating(Code(name, format=format_), variable.type)
+                after.append(f"{variable.name} = {last.text};")
         return before, after
 
     def _unused(self, text: str) -> list[str]:
@@ -166,8 +164,10 @@ class _Converter:
                 ):
                     names += [variable.name] * (
                         not variable.key
-                        or (variable.storage is e.Storage.STATIC
-                        and t.innermost(variable.type).const)
+                        or (
+                            variable.storage is e.Storage.STATIC
+                            and t.innermost(variable.type).const
+                        )
                     )
         guarded = bool(scene.guarded)
         unused = [x for x in dict.fromkeys(names) if not uses(x, text) and not guarded]
@@ -197,9 +197,8 @@ class _Converter:
         tests = []
         for variable, stated in scene.guarded.items():
             low, high = (int(end) for end in whole_numbers(stated, variable.type)[:2])
-            tests.append(
-                f"{self._coder.prefix}_within({variable.name}, {low}, {high}, {self._coder.label(stated.span, stated)})"
-            )
+            label = self._coder.label(stated.span, stated)
+            tests.append(f"{self._coder.prefix}_within({variable.name}, {low}, {high}, {label})")
         head = wrapped(f"if ({' && '.join(tests)})", margin, len(inner))
         hints = (
             x.directive.span
@@ -243,9 +242,8 @@ class _Converter:
         if (
             function.span.source is not self._scene.region.function.span.source
             or function.span.start < self._scene.region.function.span.start
-        ):
-            if not any(self._is_later(x) for x in instance.family() if x is not instance):
-                return self._coder.declared(f"{head} {body}\n", wanted)
+        ) and not any(self._is_later(x) for x in instance.family() if x is not instance):
+            return self._coder.declared(f"{head} {body}\n", wanted)
         name, is_new = self._coder.named(f"{head} {body}\n", wanted)
         if is_new:
             self._coder.pending.append(f"{head};\n".replace("\0", name))

@@ -152,7 +152,8 @@ class StatementWriter(ExpressionWriter):
             elif isinstance(part, s.Stmt):
                 yield from self.changes(part)
             elif isinstance(part, e.Expr) and part.span is not NOWHERE:
-                if (text := self._part(statement, part)) != self.original.expr(part):
+                text = self._part(statement, part)
+                if text != self.original.expr(part):
                     yield part.span, wrapped(text, margin, span.source.column(part.span.start) + 2)
 
     def _differs(self, statements: list[s.Stmt]) -> bool:

@@ -33,7 +33,7 @@ def wrapped(text: str, margin: str, column: int) -> str:
         return text
     rows, pieces, depth = [], _PIECES.findall(text), 0
     while column + len("".join(pieces)) > WIDTH:
-        length, level, places = 0, depth, []
+        length, level, places = 0, depth, list[tuple[float, int, int]]()
         for index, piece in enumerate(pieces):
             length += len(piece)
             level += (piece in "([{") - (piece in ")]}")
