@@ -91,7 +91,8 @@ def some_arguments(rng, routine):
         odd = rng.choice([math.nan, -math.nan, math.inf, -math.inf, -0.0, 1e-42, 3e38, -3e38])
         x = math.ldexp(a + rng.choice([0, 0.5, 0.49999997, 0.5 - 2**-54, rng.random()]), -f)
         x = rng.choice([x] * 6 + [x * 2, odd])
-        limits = rng.choice([(-(1 << width - 1), (1 << width - 1) - 1), sorted([b, -b // 3])])
+        most = (1 << width - 1) - 1
+        limits = rng.choice([(-most - 1, most), (0, most), sorted([b, b // rng.choice([3, -3])])])
         return ctypes.c_float(x).value if operation == "from_float" else x, f, *limits
     if operation == "clamp":
         return a, *sorted([b, some_integer(rng, width)])
