@@ -26,6 +26,7 @@ from .errors import AnnotateError
 
 if TYPE_CHECKING:
     from .cuda.results import CudaOptions
+    from .engine.conversions import Conversion, FixedValue
     from .engine.cuda import CudaProgram, cuda, write_cuda
     from .engine.reviews import Explanation, Home, Review
     from .engine.session import Interrupted, Session
@@ -44,12 +45,14 @@ __all__ = [
     "AccuracyOptions",
     "AccuracyTuning",
     "AnnotateError",
+    "Conversion",
     "CudaOptions",
     "CudaProgram",
     "CudaVerification",
     "Diagnostic",
     "Explanation",
     "FileResult",
+    "FixedValue",
     "Home",
     "Input",
     "Interrupted",
@@ -90,6 +93,8 @@ _DEFERRED = {
     "AccuracyTuning": "run.accuracy.results",
     "Input": "run.accuracy.options",
     "tune_accuracy": "run.accuracy.tuning",
+    "Conversion": "engine.conversions",
+    "FixedValue": "engine.conversions",
     "CudaOptions": "cuda.results",
     "CudaProgram": "engine.cuda",
     "cuda": "engine.cuda",

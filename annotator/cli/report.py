@@ -20,7 +20,8 @@ from .arguments import analysing_parser, parse
 
 _DESCRIPTION = """\
 Shows each kernel and the class of its variables, the data-reuse table, every
-copy before and after, and what blocks reuse. No source file is changed."""
+copy before and after, and what blocks reuse; for code with a `fixed` hint, each
+value's range, format and error bound. No source file is changed."""
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -39,6 +39,8 @@ class Knob:
     variants: tuple[Variant, ...]
     """The likeliest to be accurate first."""
     rule: str
+    resting: tuple[Edit, ...] = ()
+    """Those of the offer's `exact` edits that are left out wherever this knob is set."""
 
     @property
     def group(self) -> tuple[str, Span]:

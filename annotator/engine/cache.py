@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from .. import __version__
 from ..frontend.flags import toolchain_files
 from ..ir.source import decode, encode
+from ..suffixes import ranges_path
 from .options import Options, wishes
 from .project.includes import search_path
 from .project.jobs import Job
@@ -78,7 +79,8 @@ class Cache:
     def _keys(self, job: Job) -> tuple[str, str]:
         """For a result without changes, and for one whose positions depend on being written."""
         files = [(p, self._digest(job.contents[p]), member) for p, member in job.members.items()]
-        plain = _key(self._run, files)
+        observed = [_stamp(str(ranges_path(path))) for path in job.members]
+        plain = _key(self._run, files, observed)
         return plain, _key(plain, self._in_result)
 
     def get(self, job: Job) -> Outcome | None:

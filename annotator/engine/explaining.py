@@ -21,6 +21,7 @@ from ..ir.directives import Directive
 from ..ir.printer import to_c
 from ..ir.source import BYTE_ORDER_MARK, Source, Span, decode
 from ..ir.walk import has_effects, scope_after, walk
+from .conversions import conversions, regions_in
 from .diagnostics import Position
 from .homes import Homes, Passing
 from .reviews import Explanation, KernelVariable
@@ -45,6 +46,8 @@ class Explainer:
 
     def explain(self, source: Source, name: Path, offset: int) -> Explanation | None:
         """`source` is the file as the reader has it, and `name` what findings call it."""
+        if conversion := self._conversion(source, offset):
+            return conversion
         proposed = self._proposed
         plan = None if proposed is None else self._analysis.plan
         homes = Homes(plan, self._locate, name, proposed or ())
@@ -54,6 +57,15 @@ class Explainer:
         if word is not None and word.start() <= offset:
             array = self._array(source, decode(word[0]), word.start(), word.end(), homes)
         return array or self._kernel(source, offset, homes)
+
+    def _conversion(self, source: Source, offset: int) -> Explanation | None:
+        program = self._analysis.program
+        for region in regions_in(program):
+            for extent in (self._range(hint.span, source) for hint in region.hints):
+                if offset in extent:
+                    (found,) = conversions([region], program, self._locate)
+                    return Explanation(None, extent.start, extent.stop, (), conversion=found)
+        return None
 
     def _range(self, span: Span, source: Source) -> range:
         """Of offsets in the reader's text; empty if it is in another file."""

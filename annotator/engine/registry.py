@@ -17,7 +17,15 @@ from .options import Options
 if TYPE_CHECKING:
     from rules.rule import Rule
 
-_BUILT_IN = ("map_check", "offload", "triangular", "perforation", "missing_map", "data_reuse")
+_BUILT_IN = (
+    "map_check",
+    "offload",
+    "triangular",
+    "perforation",
+    "fixed_point",
+    "missing_map",
+    "data_reuse",
+)
 _GROUP = "annotator.rules"
 APPROXIMATIONS = ("perforation", "approx-loads", "fixed-point")
 """The rules whose hints `lower` and `cuda` expand."""

@@ -12,24 +12,26 @@ from typing import TypeVar
 from ..ir.directives import MARKER
 from ..ir.source import encode
 from .batch import Batch, Progress
+from .conversions import Conversion, conversions, regions_in
 from .faults import deep_recursion
 from .memo import Memo
 from .options import Options
 from .pipeline import Pipeline, Setting
 from .project.jobs import Job
 from .project.members import Project
-from .results import FileResult, Outcome
+from .results import Diagnostic, FileResult, Outcome
 from .selection import Selection
 from .tables import FileSummary, Kernel, Region, Report, Tables, ranked
 from .workers import Casualty, Watch
 
 _RULE = "data-reuse"
-_Placed = TypeVar("_Placed", Kernel, Region)
+_Placed = TypeVar("_Placed", Kernel, Region, Conversion)
 
 
 def report(project: Project, options: Options, progress: Progress | None) -> Report:
     ignore = tuple(name for name in options.ignore if name != _RULE)
     options = replace(options, extend_select=(*options.extend_select, _RULE), ignore=ignore)
+    project.reads_attributes = True
     batch = Batch(project, options, progress)
     indices = range(len(batch.jobs))
     done = dict(batch.run(indices, partial(_report_on, options)))
@@ -45,6 +47,7 @@ def report(project: Project, options: Options, progress: Progress | None) -> Rep
         outcome.failed,
         tuple(dict.fromkeys(timeline for part in parts for timeline in part.timelines)),
         outcome=outcome,
+        conversions=_in_order(entry for part in parts for entry in part.conversions),
     )
     return replace(found, files=tuple(_summaries(found)))
 
@@ -100,5 +103,22 @@ def _report_on(
             tuple(f for f in outcome.findings if any(cause in f.message for cause in told)),
             outcome.failed,
             tuple(timeline for timeline in tables.timelines() if timeline.home(shown)),
+            conversions=tuple(
+                x for x in _conversions(pipeline, job, options, watch) if x.place.path not in hidden
+            ),
         )
     return part, outcome
+
+
+def _conversions(
+    pipeline: Pipeline, job: Job, options: Options, watch: Watch
+) -> Iterator[Conversion]:
+    """Narrow storage depends on the whole expanded program, so for kernels that is made too."""
+    program = pipeline.analyses[_RULE].program
+    regions, notes = regions_in(program), list[Diagnostic]()
+    if regions and program.offloading_functions():
+        expanded = Pipeline(job, options, Setting(Memo(), watch, expands_for="directives"))
+        found = expanded.outcome().findings
+        notes = [x for x in found if x.rule == "fixed-point" and " the device" in x.message]
+    watch(job.contents)
+    return conversions(regions, program, pipeline.locate, notes) if regions else iter(())

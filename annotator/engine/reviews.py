@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from .conversions import Conversion
 from .options import Options
 from .results import Diagnostic, FileResult
 from .tables import Place, VariableClass
@@ -71,3 +72,5 @@ class Explanation:
     variables: tuple[KernelVariable, ...]
     homes: tuple[Home, ...] = ()
     in_loop: bool = False
+    conversion: Conversion | None = None
+    """At a `fixed` hint. The fields above, but for the place, are then empty."""

@@ -19,6 +19,7 @@ from ..ir.polynomial import ZERO, Poly
 from ..ir.printer import to_c
 from ..ir.source import Span
 from .amounts import Amount, Copies, Locate, Place, Speller, Term
+from .conversions import Conversion
 from .results import Diagnostic, Outcome
 from .timelines import Timeline, Timelines
 
@@ -125,6 +126,8 @@ class Report:
     files: tuple[FileSummary, ...] = ()
     outcome: Outcome = field(default=Outcome(()), repr=False)
     """What `rewrite` gives for the same files."""
+    conversions: tuple[Conversion, ...] = ()
+    """The code that has a `fixed` hint, or TAFFO's attributes."""
 
 
 def ranked(obstacles: Iterable[Obstacle]) -> tuple[Obstacle, ...]:

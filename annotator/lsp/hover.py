@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 
 from annotator import api
+from annotator.report import conversions as words
 from annotator.spelling import counted, quoted
 
 from .diagnostics import printable
@@ -14,13 +15,28 @@ from .documents import Document
 
 _MOST_HOMES = 3
 _MOST_KERNELS = 10
+_MOST_VALUES = 20
 
 
 def hover(found: api.Explanation, document: Document, markdown: bool) -> types.Hover:
-    text = "\n".join(_array(found, document) if found.array else _kernel(found))
+    lines = _array(found, document) if found.array else _kernel(found)
+    text = "\n".join(_conversion(found.conversion) if found.conversion else lines)
     kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
     content = types.MarkupContent(kind, printable(text if markdown else text.replace("**", "")))
     return types.Hover(content, document.text.range(found.start, found.end))
+
+
+def _conversion(conversion: api.Conversion) -> Iterator[str]:
+    yield "**Fixed point**" + (f": {conversion.declined.message}" if conversion.declined else "")
+    yield ""
+    yield from (f"- {label}: {text}" for label, text in words.summary(conversion))
+    for value in conversion.values[:_MOST_VALUES]:
+        yield (
+            f"- `{words.value_name(value)}`: {words.value_range(value)}, "
+            f"**{value.format or 'as it is'}**, error bound {words.value_bound(value)}"
+        )
+    if (rest := len(conversion.values) - _MOST_VALUES) > 0:
+        yield f"- and {counted(rest, 'other')}, which `annotate report` shows"
 
 
 def _kernel(found: api.Explanation) -> Iterator[str]:

@@ -15,11 +15,13 @@ from rich.table import Table
 from rich.text import Text
 
 from annotator.engine.amounts import NO_FORMULA, Term
+from annotator.engine.conversions import Conversion, Remark
 from annotator.engine.results import Outcome
 from annotator.engine.tables import FileSummary, Kernel, Place, Region, Report
 from annotator.engine.timelines import Timeline
 from annotator.spelling import counted, quoted
 
+from . import conversions
 from .findings import print_findings, to_json
 from .ranking import ESTIMATES, Blocker, blockers, by_urgency, byte_size, status_counts
 
@@ -43,13 +45,17 @@ def print_report(report: Report, stream: TextIO) -> None:
         page.region(region)
     for _, timelines in groupby(report.timelines, lambda entry: (entry.place, entry.path)):
         page.timelines(list(timelines))
+    for conversion in report.conversions:
+        page.conversion(conversion)
+    if any(conversion.values for conversion in report.conversions):
+        page.text(conversions.FORMATS, 0)
     if report.obstacles:
         page.blockers(blockers(report.obstacles))
     if len(report.files) > 1:
         page.files(report.files)
     if report.obstacles or (len(report.files) > 1 and report.regions):
         page.text(ESTIMATES, 0)
-    if not report.kernels and not report.failed:
+    if not (report.kernels or report.conversions or report.failed):
         page.text("No kernels found.", 0)
     elif report.kernels and not report.regions and not report.obstacles:
         page.text("No copies to save.", 0)
@@ -133,6 +139,35 @@ class _Page:
             self._terms(region.copies.terms)
         if region.device_bytes or region.copies:
             self._console.print()
+
+    def conversion(self, conversion: Conversion) -> None:
+        home, lines = conversion.place.path, f"{conversion.place.line}-{conversion.last_line}"
+        within = "" if conversion.kind == "function" else f"a {conversion.kind} in "
+        self._title(f"Fixed point at {home}:{lines}, for {within}{conversion.function}")
+        table = _table("Value", "Role", "Range", "Format", "Error bound")
+        for value in conversion.values:
+            table.add_row(
+                conversions.value_name(value),
+                value.role,
+                conversions.value_range(value),
+                value.format or "as it is",
+                conversions.value_bound(value),
+            )
+        if table.row_count:
+            self._show(table)
+            self._console.print()
+        self._remarks("Declined:", filter(None, [conversion.declined]), home)
+        for label, text in conversions.summary(conversion):
+            self._field(f"{label}:", text)
+        self._remarks("Falls back:", conversion.fallbacks, home)
+        self._remarks("Warning:", conversion.warnings, home)
+        self._console.print()
+
+    def _remarks(self, label: str, remarks: Iterable[Remark], home: Path) -> None:
+        for remark in remarks:
+            where = "line " * (remark.place.path == home) + _lines([remark.place], home)
+            advice = f"\nhelp: {remark.help}" if remark.help else ""
+            self._field(label, f"{where}: {remark.message}{advice}")
 
     def timelines(self, timelines: Sequence[Timeline]) -> None:
         home, function = timelines[0].path, timelines[0].function

@@ -260,3 +260,47 @@ def test_an_array_stays_wide_with_its_reason(tmp_path, body, cause):
     assert note.message.startswith("`a` stays in floating point on the device")
     assert cause in note.message
     assert outcome.files[0].after == text
+
+
+HEAT = """
+static void step(int n, const float *now, float *next) {
+  #pragma annotate fixed range(now, 0, 1) max_error(2e-4)
+  @map(to: now[0:n]) map(tofrom: next[0:n])
+  for (int i = 1; i < n - 1; i++) next[i] = 0.5f * now[i] + 0.25f * (now[i - 1] + now[i + 1]) + SOURCE;
+}
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), steps = atoi(argv[2]);
+  float *now = make(n, 1), *next = make(n, 1);
+  now[0] = next[0] = argc > 3 ? 1.5f : 0.123456f;
+  STEPS { step(n, now, next); float *old = now; now = next; next = old; }
+  EACH printf("%.9g\\n", now[i]);
+}
+"""
+
+
+def test_from_a_hint_to_one_packing_for_all_steps(tmp_path):
+    source, out = tmp_path / "heat.c", tmp_path / "lowered.c"
+    source.write_text(COMMON + expand(HEAT.replace(" + SOURCE", "")))
+    api.write(api.rewrite([source]))
+    out.write_bytes(api.lower([source]).files[0].after)
+    sizes = [(500, 10), (500, 2, "stray")]
+    exact, _ = run_all([source], tmp_path / "exact", [], sizes)
+    narrow, stray = run_all([out], tmp_path / "narrow", ["-DANNOTATE_CHECKED"], sizes)
+    pairs = list(zip(*(map(float, run.stdout.split()) for run in (exact, narrow)), strict=True))
+    assert 0 < max(abs(a - b) for a, b in pairs) < 10 * 2e-4
+    assert pairs[0][0] == pairs[0][1]
+    assert narrow.counts.bytes_moved * 2 == exact.counts.bytes_moved == 3 * 500 * 4
+    assert "outside" not in narrow.stderr
+    assert re.search(r"heat.c:\d+: now is 1.5, outside its range \[0, 1\]", stray.stderr)
+    assert stray.stdout.startswith("1.5\n")
+
+
+def test_a_checked_build_sees_values_drift_out_of_range_on_the_device(tmp_path):
+    source, out = tmp_path / "heat.c", tmp_path / "lowered.c"
+    source.write_text(COMMON + expand(HEAT.replace("SOURCE", "0.25f")))
+    api.write(api.rewrite([source]))
+    (result,) = api.lower([source]).files
+    assert any("in 16 bits" in finding.message for finding in result.findings)
+    out.write_bytes(result.after)
+    (run,) = run_all([out], tmp_path / "narrow", ["-DANNOTATE_CHECKED"], [(8, 6)])
+    assert re.search(r"heat.c:\d+: now is 1\.\d+, outside its range", run.stdout + run.stderr)

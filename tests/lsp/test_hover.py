@@ -79,3 +79,12 @@ struct Box {
 };
 """)  # fmt: skip
     assert "in `Box::run`, as `own`" in said(editor, "box.cpp", "cells;\n      int")
+
+
+def test_a_fixed_hint_shows_its_formats(editor):
+    text = "#pragma annotate fixed range(x, -1, 1)\nfloat cube(float x) { return x * x * x; }\n"
+    editor.open("cube.c", text)
+    shown = said(editor, "cube.c", "fixed")
+    assert shown.startswith("**Fixed point**\n\n- Error bound: ")
+    assert "- `x`: -1 to 1, **Q2.30**" in shown
+    assert said(editor, "cube.c", "return") is None

@@ -18,7 +18,7 @@ from ...ir.walk import children, declared_variables, walk
 from ..program import Program
 from .codes import Raw
 
-_ROUTINE = re.compile(r"(\w+?)(32|64)_(from|to|clamp)(?:_float|_double)?")
+_ROUTINE = re.compile(r"(\w+?)(32|64|)_(from|to|clamp|check)(?:_float|_double)?")
 
 
 class Site(NamedTuple):
@@ -43,6 +43,8 @@ class Conversion(NamedTuple):
     """The integer that is stored."""
     clamp: str
     """The name of the routine."""
+    check: e.Call | None = None
+    """The call by which a checked build reports a load that is outside its range."""
 
 
 @dataclass
@@ -240,11 +242,14 @@ class _Reader:
         family = self._code.routine(call, "from", self._function)
         if family is None or len(call.arguments) != 4:
             return False
-        place, raw = _unwidened(call.arguments[0]), self._raw(*call.arguments[1:])
+        place, raw, check = _unwidened(call.arguments[0]), self._raw(*call.arguments[1:]), None
+        if isinstance(place, e.Call) and self._code.routine(place, "check", self._function):
+            check = place
+            place = _unwidened(check.arguments[0])
         uses = self._follow(place, call.span) if raw else None
         if raw is None or uses is None:
             return False
-        uses.conversions.append(Conversion(call, place, raw, None, f"{family}_clamp"))
+        uses.conversions.append(Conversion(call, place, raw, None, f"{family}_clamp", check))
         return True
 
     def _store(self, store: e.Assign) -> bool:

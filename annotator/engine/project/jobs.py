@@ -66,7 +66,9 @@ class Planner:
         self._given = [file for file in project.files.values() if file.given]
 
     def _has_work(self, file: File) -> bool:
-        return self._project.has_work_anywhere(file) or self._linker.has_directives(file)
+        if self._project.has_work_anywhere(file) or self._linker.has_directives(file):
+            return True
+        return self._project.reads_attributes and self._linker.has_attributes(file)
 
     def jobs(self) -> list[Job]:
         """Those that the given files have a part in."""

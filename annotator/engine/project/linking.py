@@ -99,6 +99,9 @@ class Linker:
     def has_directives(self, file: File) -> bool:
         return PRAGMA in self._uses(file)
 
+    def has_attributes(self, file: File) -> bool:
+        return not self._uses(file).isdisjoint(("annotate", "__annotate__"))
+
     def _add_orphans(self) -> None:
         covered = {file for node in self.nodes for file in node.files}
         files = [file for file in self._project.files.values() if file.editable]

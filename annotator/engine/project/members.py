@@ -99,6 +99,8 @@ class Project:
         self.files: dict[str, File] = {}
         """By real path. The given ones come first; included ones are added as they are met."""
         self.failures: list[FileResult] = []
+        self.reads_attributes = False
+        """Whether a file with `annotate` attributes has work, though it holds no directive."""
         self._options = options
         self.configurations = Configurations(options)
         self._exclusion = Exclusion(options.exclude, self.configurations.excludes)

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from annotator.api import Diagnostic, FileResult, Report
 from annotator.engine.amounts import NO_FORMULA
+from annotator.engine.conversions import Conversion
 from annotator.engine.tables import FileSummary, Kernel, Obstacle, Place, Region
 from annotator.engine.timelines import Timeline
 
+from .. import conversions
 from ..ranking import ESTIMATES, NOT_GIVEN, STATUSES, Blocker, blockers, by_urgency, status_counts
 from .chart import Chart, charts
 from .listing import Stretch, listing
@@ -32,6 +34,7 @@ class Part:
     regions: list[Region] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
     timelines: list[Timeline] = field(default_factory=list)
+    conversions: list[Conversion] = field(default_factory=list)
     cited: set[int] = field(default_factory=set)
 
     @property
@@ -77,6 +80,7 @@ def report_page(report: Report) -> str:
         estimates=ESTIMATES,
         no_formula=NO_FORMULA,
         whole_sources=len(parts) <= _MOST_WHOLE_SOURCES,
+        fixed=conversions,
         link=partial(_link, parts),
     )
 
@@ -106,6 +110,8 @@ def _parts(report: Report) -> dict[Path, Part]:
         home(obstacle.home(given) or obstacle.place.path).obstacles.append(obstacle)
     for timeline in report.timelines:
         home(timeline.home(given) or timeline.path).timelines.append(timeline)
+    for conversion in report.conversions:
+        home(conversion.place.path).conversions.append(conversion)
     for place in _places(report):
         if place.path in parts:
             parts[place.path].cited.add(place.line)
@@ -124,6 +130,14 @@ def _places(report: Report) -> Iterator[Place]:
         yield region.place
         yield from (update.place for array in region.arrays for update in array.updates)
         yield from (term.place for term in (region.copies.terms if region.copies else ()))
+    for conversion in report.conversions:
+        remarks = (
+            *filter(None, [conversion.declined]),
+            *conversion.fallbacks,
+            *conversion.warnings,
+        )
+        yield from (conversion.place, *(x.place for x in conversion.values))
+        yield from (remark.place for remark in remarks)
     for obstacle in report.obstacles:
         yield from (obstacle.place, *(term.place for term in obstacle.terms))
     for timeline in report.timelines:

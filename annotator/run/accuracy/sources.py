@@ -30,7 +30,9 @@ class Sources:
         return range(first, last + 1)
 
     def _history(self, path: Path, setting: Setting) -> History:
-        edits = [*self._exact, *(edit for position in setting for edit in position.notch.edits)]
+        resting = [edit for position in setting for edit in position.knob.resting]
+        edits = [edit for edit in self._exact if edit not in resting]
+        edits += [edit for position in setting for edit in position.notch.edits]
         history = History(Source(path, self.given[path]))
         history.apply([edit for edit in edits if edit.source.path == path])
         return history

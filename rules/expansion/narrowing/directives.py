@@ -24,6 +24,7 @@ from annotator.ir.directives import Bounds, Direction, Item, Modifier, Role
 from annotator.ir.printer import POSTFIX, PRECEDENCE, Printer, to_c
 from annotator.ir.source import Span, decode
 from annotator.spelling import fresh_name
+from annotator.transform.fixed.texts import wrapped
 
 from .kernels import pointer_to_codes
 from .runtime import Format, Formats, identifier
@@ -109,7 +110,7 @@ class Directives:
         before, after = self._host_lines(place)
         before += [_apart(place)] * self._hints
         opening, closing = (
-            "".join(f"{margin}{level}{row}{newline}" for row in rows if row)
+            "".join(_row(row, margin + level).replace("\n", newline) for row in rows if row)
             for rows in (before, after)
         )
         start = source.line_start(whole.start) if starts_line(whole) else whole.start
@@ -164,6 +165,10 @@ def _with_hints(event: Transfer) -> s.Stmt:
         ):
             whole = outer
     return whole
+
+
+def _row(text: str, margin: str) -> str:
+    return f"{margin}{text if text.startswith('#') else wrapped(text, margin, len(margin))}\n"
 
 
 def _level(place: _Place) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,8 @@ from annotator.ir import statements as s
 from annotator.ir import types as t
 from annotator.ir.printer import ASSIGNMENT, Printer
 from annotator.ir.substitution import substituted
-from annotator.ir.walk import walk
+from annotator.ir.walk import has_effects, walk
+from annotator.transform.fixed.texts import wrapped
 
 
 def integer_type(code: Code) -> t.Type:
@@ -46,10 +48,12 @@ class _Rewriter:
         self._roots: dict[e.Node, e.Expr] = {}
         self._conversions: dict[e.Node, tuple[Conversion, Code]] = {}
         self._declared: dict[e.Node, e.Variable] = {}
+        self._may_drift: set[e.Node] = set()
         self.changed: list[e.Expr | s.Stmt] = []
         self.parameters: list[Edit] = []
         for family in families:
             assert family.code is not None
+            self._may_drift.update(_drifting(family.conversions, family.code))
             for site, uses in family.uses.items():
                 type_ = pointer_to_codes(uses.root.type, family.code)
                 name = names.get(site, site.name)
@@ -69,8 +73,12 @@ class _Rewriter:
         if isinstance(new, s.Stmt):
             return Edit(*node.span[:3], printer.statement(new))
         text = printer.expr(new, ASSIGNMENT)
+        text = text if re.search(r"//|#|\\", text) else re.sub(r"\s*\n\s*", " ", text)
         is_operand = isinstance(node, e.Call) and isinstance(new, e.Binary)
-        return Edit(*node.span[:3], f"({text})" if is_operand else text)
+        source, start = node.span[:2]
+        margin = source.indentation(start)
+        text = wrapped(f"({text})" if is_operand else text, margin, source.column(start) + 4)
+        return Edit(*node.span[:3], re.sub(r"\r?\n", source.newline(start), text))
 
     def _change(self, node: e.Node) -> e.Node | None:
         if isinstance(node, s.Declare) and node in self._declared:
@@ -83,14 +91,32 @@ class _Rewriter:
         conversion, code = self._conversions[node]
         place = substituted(conversion.place, self._change)
         if conversion.value is None:
-            return _loaded(place, conversion, code)
+            return _loaded(place, conversion, code, node in self._may_drift)
         value = substituted(conversion.value, self._change)
         value = _with(value, "*", 1 << code.raw.fraction - conversion.raw.fraction)
         stored = e.Cast(integer_type(code), _with(value, "+", -code.bias))
         return e.Assign(stored.type, "=", place, stored)
 
 
-def _loaded(place: e.Expr, load: Conversion, code: Code) -> e.Expr:
+def _drifting(conversions: Sequence[Conversion], code: Code) -> Iterator[e.Node]:
+    """The loads that may leave their range on the device, where packing cannot check them."""
+    every = [conversion.raw.at(code.raw.fraction) for conversion in conversions]
+    whole = min(raw.low for raw in every), max(raw.high for raw in every)
+    return (x.node for x, raw in zip(conversions, every, strict=True) if raw[1:] != whole)
+
+
+def _checked(value: e.Expr, load: Conversion) -> e.Expr:
+    if load.check is None or has_effects(load.place):
+        return value
+    step = 2.0**-load.raw.fraction
+    scale, low, high = (
+        e.Literal(t.DOUBLE, step * x, repr(step * x)) for x in (1, load.raw.low, load.raw.high)
+    )
+    arguments = e.Binary(t.DOUBLE, "*", value, scale), low, high, load.check.arguments[3]
+    return e.Binary(value.type, ",", replace(load.check, arguments=arguments), value)
+
+
+def _loaded(place: e.Expr, load: Conversion, code: Code, may_drift: bool) -> e.Expr:
     """Rounds by a division of what is not negative, so that nothing negative is shifted."""
     type_, (fraction, low, high) = load.node.type, code.raw
     unit = 1 << fraction - load.raw.fraction
@@ -103,6 +129,7 @@ def _loaded(place: e.Expr, load: Conversion, code: Code) -> e.Expr:
     value = e.Cast(type_, value) if needs_room else value
     if load.raw.low * unit <= low and high <= load.raw.high * unit:
         return value
+    value = _checked(value, load) if may_drift else value
     clamp = e.FunctionRef(t.Type(), load.clamp, load.clamp)
     return e.Call(type_, clamp, (value, _number(load.raw.low), _number(load.raw.high)))
 

@@ -12,6 +12,7 @@ from annotator.analysis.narrowing.families import Family
 from annotator.edits.findings import Edit
 from annotator.ir.dialects import SPELLINGS
 from annotator.ir.directives import Dialect, Direction, Role
+from annotator.ir.printer import to_c
 from annotator.ir.source import BYTE_ORDER_MARK, Source
 from annotator.spelling import fresh_name
 
@@ -27,6 +28,8 @@ class Format(NamedTuple):
     word: str
     code: Code
     arrays: str
+    checks: tuple[tuple[str, ...], ...]
+    """The lower end, the upper end and the place of each stated range."""
 
     @property
     def name(self) -> str:
@@ -70,6 +73,12 @@ class Format(NamedTuple):
         return "0.49999997f" if self.suffix else "0.49999999999999994"
 
 
+def _checks(family: Family) -> tuple[tuple[str, ...], ...]:
+    calls = (x.check for x in family.conversions if x.check)
+    texts = [tuple(map(to_c, call.arguments[1:])) for call in calls]
+    return tuple({text[:2]: text for text in reversed(texts)}.values())
+
+
 def identifier(array: str) -> str:
     """For `s->u` or `v.data()`."""
     return (
@@ -85,7 +94,10 @@ class Formats:
         taken: set[str] = set()
         self.of = {
             family: Format(
-                fresh_name(taken, identifier(own[0]).lower()), family.code, ", ".join(own)
+                fresh_name(taken, identifier(own[0]).lower()),
+                family.code,
+                ", ".join(own),
+                _checks(family),
             )
             for family, own in names.items()
             if family.code
