@@ -41,9 +41,11 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def _with_libclang(args: argparse.Namespace, scratch: Path) -> Iterator[str]:
-    from benchmarks.fixed_point_steps import building, host
+    from benchmarks.fixed_point_steps import building, errors, host
 
-    if args.step == "cpu":
+    if args.step == "errors":
+        yield from errors.table(args.only, scratch)
+    elif args.step == "cpu":
         yield from host.times(args.only, scratch)
     elif args.step == "arm":
         yield from host.instructions(args.only, scratch, args.by_function)
