@@ -12,6 +12,7 @@ from annotator.edits.findings import Finding, Fix, Severity
 from annotator.ir.fixed import Problem, Region
 from annotator.spelling import quoted
 
+from ..expansion.fixed import rounded_up
 from ..nests import declined
 from .proposals import Proposal, Proposals, place_to_report
 from .writing import addition, without
@@ -61,15 +62,26 @@ def _chosen(candidate: Candidate, proposals: Proposals) -> list[Finding]:
             return [refusal]
     elif problem := result.declined or next(iter(result.warnings), None):
         refusal = _noted(problem, Severity.NOTE, f"{subject} stays in floating point: ")
-    elif result.gain < _LEAST_GAIN and not is_kernel(region):
-        cause = f"it would not gain ({result.gain:.1f}x without an FPU)"
-        refusal = Finding(Severity.NOTE, span, (f"{subject} stays in floating point: {cause}",))
+    elif not any(value.is_output for value in result.values):
+        return []
+    elif cause := _doubt(result):
+        advice = "`annotate tune --max-error E` measures it all the same" if ranges else None
+        message = f"{subject} stays in floating point: {cause}"
+        refusal = Finding(Severity.NOTE, span, (message,), advice)
     else:
         try:
             return [_marked(proposal, Fix((addition(region, ranges),)))]
         except Obstacle as obstacle:
             refusal = declined(span, f"{subject} gets no hint", obstacle)
     return [refusal, *_marked_parts(candidate, proposals)]
+
+
+def _doubt(result: Study) -> str | None:
+    if result.stable_bound is None:
+        return "its error would have no bound"
+    if result.gain < _LEAST_GAIN and not is_kernel(result.region):
+        return f"it would not gain ({result.gain:.2f}x without an FPU)"
+    return None
 
 
 def _marked_parts(candidate: Candidate, proposals: Proposals) -> list[Finding]:
@@ -86,7 +98,7 @@ def _marked(proposal: Proposal, fix: Fix) -> Finding:
     message = f"convert {subject_of(region)} to fixed point"
     message += f" with the {_observed(proposal)}" * bool(proposal.ranges)
     if result.bound is not None:
-        message += f": its error is at most {result.bound:.2g}"
+        message += f": its error is at most {rounded_up(result.bound)}"
     else:
         message += ": its error has no bound"
     advice = [_OBSERVED] * bool(proposal.ranges)

@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < 100; i++) printf("%f\\n", out[i]);
 }
 """
-HINT = "#pragma annotate fixed observed range(gain, 0.67, 0.83) range(samples, -{0}, {0})\n"
+HINT = "#pragma annotate fixed observed range(gain, 0.68, 0.83) range(samples, -{0}, {0})\n"
 
 
 def check(path):
@@ -109,6 +109,46 @@ float reversed(float x __attribute__((annotate("scalar(range(1, 0))")))) { retur
     assert "`lower` would decline `strict`" in said
     assert "warning: the range of `x` is reversed" in said
     assert "ignored" not in said
+
+
+def test_an_end_near_zero_reaches_it_unless_it_divides(write):
+    text = """\
+static unsigned state = 1;
+static float draw(void) { return (state = state * 69069 + 1) / 4294967296.0f * 0.99f + 0.01f; }
+float square(float x) { return 0.3f * x * x + 0.7f * x + 0.1f; }
+float ratio(float y) { return (0.3f * y * y + 0.1f) / y + 0.7f * y; }
+int main(void) {
+  float sum = 0;
+  for (int i = 0; i < 1000; i++) sum += square(draw()) + ratio(draw());
+  return sum < 0;
+}
+"""
+    assert main(["train", str(write("p.c", text)), "--write"]) == 0
+    hints = [line for line in Path("p.c").read_text().splitlines() if "#pragma" in line]
+    assert [hint.partition("observed ")[2] for hint in hints] == [
+        "range(x, 0, 1)",
+        "range(y, 0.01, 1)",
+    ]
+
+
+def test_only_the_counts_that_matter_get_a_range(write):
+    text = """\
+void energy(int rows, int n, const float *a, float *out) {
+  for (int r = 0; r < rows; r++) {
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += a[i] * a[i] * 0.3f + 0.1f;
+    out[r] = sum;
+  }
+}
+int main(void) {
+  float a[50], out[3];
+  for (int i = 0; i < 50; i++) a[i] = i / 49.0f * 0.7f + 0.3f * i / 49;
+  energy(3, 50, a, out);
+}
+"""
+    assert main(["train", str(write("p.c", text)), "--write"]) == 0
+    hint = "#pragma annotate fixed observed range(a, 0, 1) range(n, 0, 64)\n"
+    assert Path("p.c").read_text() == hint + text
 
 
 def test_with_kernels_only_those_are_marked(write):

@@ -12,7 +12,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Directive, Role
 from ...ir.fixed import Region, Request, is_fixed_hint, regions_of
-from ...ir.walk import children, directives, walk
+from ...ir.walk import children, directives, free_variables, walk
 from ..plan.anchors import ignores
 from ..program import Program
 
@@ -141,7 +141,11 @@ class Candidates:
         hinted = any(map(is_fixed_hint, directives(statement)))
         if hinted or not self.is_open(region) or not any(map(_computes, nodes)):
             return []
-        if any(map(self._has_effect, nodes)):
+        if any(map(_has_effect, nodes)) or any(
+            map(_draws, (function, *self._callees(statement, function)))
+        ):
+            return []
+        if _only_fills(statement):
             return []
         called = () if is_kernel(region) else self._called(statement, function)
         return [Candidate(region, (*loops, *(x for f in called for x in self._of_function(f))))]
@@ -160,15 +164,36 @@ class Candidates:
         bodies = dict.fromkeys(callee.body for callee in self._callees(statement, function))
         return [node for part in (statement, *bodies) for node in walk(part)]
 
-    def _has_effect(self, node: e.Node) -> bool:
-        """Code that reads, prints, times or draws numbers only surrounds the work."""
-        if isinstance(node, e.Opaque):
-            return True
-        return (
-            isinstance(node, e.FunctionRef)
-            and node.system
-            and bool(_FOR_ITS_EFFECT.search(node.name))
+
+def _has_effect(node: e.Node) -> bool:
+    """Code that reads, prints, times or draws numbers only surrounds the work."""
+    is_library = isinstance(node, e.FunctionRef) and node.system
+    name = node.name if isinstance(node, e.FunctionRef) and is_library else ""
+    return isinstance(node, e.Opaque) or _FOR_ITS_EFFECT.search(name) is not None
+
+
+def _draws(function: s.Function) -> bool:
+    """Whether it scrambles an unsigned number that outlives it, as a random generator does."""
+    updates = (x for x in walk(function.body) if isinstance(x, e.Assign) and t.is_unsigned(x.type))
+    for update in updates:
+        root = e.root_variable(update.target)
+        lasts = root and (
+            root.key or (t.pointee(root.type) and not isinstance(update.target, e.Index))
         )
+        operators = {x.operator[0] for x in walk(update) if isinstance(x, e.Binary | e.Assign)}
+        if lasts and (update.type.size or 0) >= 4 and not operators.isdisjoint("*^"):
+            return True
+    return False
+
+
+def _only_fills(statement: s.Stmt) -> bool:
+    """Whether it makes up floating-point arrays from counters alone, as input for the work."""
+    stored = {x.target for x in walk(statement) if isinstance(x, e.Assign) and x.operator == "="}
+    elements = [x for x in walk(statement) if isinstance(x, e.Index) and not t.pointee(x.type)]
+    given = any(t.is_floating(variable.type) for variable in free_variables(statement))
+    calls = any(isinstance(x, e.FunctionRef) and not x.system for x in walk(statement))
+    fills = stored.issuperset(elements) and any(t.is_floating(x.type) for x in elements)
+    return fills and not (given or calls)
 
 
 def _computes(node: e.Node) -> bool:

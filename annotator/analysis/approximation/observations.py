@@ -38,6 +38,7 @@ class Seen(NamedTuple):
             return str(least), str(_power_above(high) if high > 0 else 0)
         if low == high:
             low, high = sorted((low * 0.9, low * 1.1)) if low else (-1, 1)
+            return f"{low:.2g}", f"{high:.2g}"
         size = math.floor(math.log10(high / 2 - low / 2 or high - low) + math.log10(2))
         return _rounded(low, size, ROUND_FLOOR), _rounded(high, size, ROUND_CEILING)
 
