@@ -26,7 +26,7 @@ from .values import Cell, Number, Value, blurred, joined
 
 _OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "=="}
 MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
-_MOST_DOUBTS, _MOST_WORK = 4, 4000
+_MOST_DOUBTS, _MOST_WORK = 4, 1000
 Arm = Callable[[], None]
 
 
@@ -136,7 +136,9 @@ class Branches:
         if covers:
             machine.astray.update(jumps)
             if all(end.alive for end in ends):
-                affordable = len(split.doubts) <= _MOST_DOUBTS and machine.work - work < _MOST_WORK
+                cost = (machine.work - work) * len(split.doubts)
+                affordable = len(split.doubts) <= _MOST_DOUBTS and cost < _MOST_WORK
+                affordable &= not machine.is_hurried
                 near = self._near(starts, arms, split.doubts) if affordable else None
                 self._cover(merged, ends, split.doubts, near)
         machine.state = merged

@@ -33,7 +33,7 @@ ARGUMENTS = Cell(
     Object("the arguments of other functions", t.VOID, NOWHERE, outside=True), (), True
 )
 """What unknown code is given is a result of the region."""
-_MOST_FLIPS, _MOST_WORK = 4, 1500
+_MOST_FLIPS, _MOST_WORK = 4, 600
 
 
 class Calls:
@@ -75,7 +75,11 @@ class Calls:
         machine.instance = callee
         start, mark, work = machine.state.copy(), len(machine.events), machine.work
         result = self._body(call, callee)
-        flipped = machine.covers_flips and any(isinstance(x, Flip) for x in machine.events[mark:])
+        flipped = (
+            machine.covers_flips
+            and not machine.is_hurried
+            and any(isinstance(x, Flip) for x in machine.events[mark:])
+        )
         if flipped and isinstance(result, Number) and machine.work - work < _MOST_WORK:
             result = self._refined(call, callee, start, result)
         machine.state.drop(

@@ -9,7 +9,7 @@ from .drifts import UNMOVED, Drift
 from .intervals import EVERYTHING, Interval
 from .values import Number, Pointer, Unknown, Value, joined, renewed
 
-_PLAIN_TRIALS, _WIDENING_TRIALS, _DRIFT_TRIALS = 2, 6, 6
+_PLAIN_TRIALS, _WIDENING_TRIALS, _DRIFT_TRIALS = 2, 5, 5
 
 
 class Envelope:
@@ -19,7 +19,7 @@ class Envelope:
         self.start, self.value, self.limits = start, start, limits
         self.drift: Drift | None = None
         """What one iteration is taken to do to it. `value` is where that can lead."""
-        self.was_widened = False
+        self.was_widened = self.is_settled = False
         self._growths = self._drifts = 0
 
     def at_head(self) -> Value | None:
@@ -55,6 +55,8 @@ class Envelope:
 
     def holds(self, end: Value, steps: float) -> bool:
         """Whether an iteration that ends so confirms it. If not, it grows."""
+        if self.is_settled:
+            return True
         value = self.value
         drift = end.drifts.get(self) if isinstance(end, Number) else None
         if self.drift is not None and drift is not None and self.drift.covers(drift):
@@ -120,9 +122,21 @@ class Envelope:
                 span=span.meet(self.limits) or span, error=error, usual=old.usual
             ).capped()
 
+    @property
+    def is_coupled(self) -> bool:
+        """It does more than add to itself."""
+        return not (self.drift and self.drift.only_adds)
+
+    def hurry(self) -> None:
+        self._growths = max(self._growths, _WIDENING_TRIALS)
+        self._drifts = self._drifts and max(self._drifts, _DRIFT_TRIALS - 1)
+
+    def restart(self) -> None:
+        self.value, self.drift, self._growths, self._drifts = self.start, None, 0, 0
+
     def narrow(self, end: Value) -> None:
         """Once it holds, so does what an iteration makes of it."""
-        if self.was_widened:
+        if self.was_widened and not self.is_settled:
             self.value, self.drift = joined(self.start, end) if self.start else end, None
 
     def settle(self, value: Value | None) -> None:

@@ -21,7 +21,7 @@ from .sites import Kind, Site
 from .surroundings import Surroundings, assigned_in
 from .values import Cell, Object
 
-_MOST_INSTANCES = 300
+_MOST_INSTANCES, _PATIENCE = 300, 30_000
 
 
 @dataclass(eq=False)
@@ -107,6 +107,8 @@ class Scene:
                 for variable in (x for x in same if x.key or self.is_shadowed(x)):
                     self.guarded[variable] = stated
         self.count, self.saturating = 1, 0
+        self.patience = _PATIENCE
+        """How many operations a pass may evaluate before it hurries."""
         self.note_constants(function)
         nearby = (*directives(region.statement), *(x.directive for x in region.around))
         self.has_kernels = any(x.role is Role.KERNEL for x in nearby)

@@ -12,7 +12,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.polynomial import ONE, Poly, Symbol
 from .branches import Split
-from .counting import Outline, Trips, outline, trips
+from .counting import Outline, Trips, outline, recurrence, trips
 from .envelopes import Envelope
 from .evaluator import Evaluator
 from .histories import (
@@ -33,7 +33,7 @@ from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type
 
 BREAK, CONTINUE = ("break", ""), ("continue", "")
 _FEW, _FEW_IN_STAGE, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 4, 64, 4, 40
-_UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK, _ALL_WORK = 6000, 150_000, 60_000, 250_000
+_UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK, _RECURRENCE_WORK = 2500, 150_000, 4000, 60_000
 
 
 class Intractable(Exception):
@@ -52,6 +52,11 @@ class _Summary:
     written: set[Cell] = field(default_factory=set)
     arrays: dict[Cell, Envelope] = field(default_factory=dict)
     """Those in which one iteration may read what an earlier one wrote."""
+    growing: set[Envelope] = field(default_factory=set)
+    """Those that the last trial did not confirm."""
+
+    def envelopes(self) -> list[Envelope]:
+        return [*self.scalars.values(), *self.arrays.values()]
 
 
 @dataclass(eq=False)
@@ -136,7 +141,8 @@ class Loops:
                 cost, most = machine.work - start, summary.trips.most
                 counted = bool(summary.trips.limits)
                 staged = plan.scales and (plan.nests or not counted)
-                allowed = _STAGE_WORK if staged and machine.work < _ALL_WORK else _UNROLLING_WORK
+                allowed = _STAGE_WORK if staged else _UNROLLING_WORK
+                allowed //= 10 if machine.is_hurried else 1
                 if not counted and (staged or not split.false.alive) and loop.test is not None:
                     most = _STAGES if staged else inf
                 elif most * cost > allowed or (
@@ -239,14 +245,16 @@ class Loops:
             work, trial = machine.work, self._try(summary)
             cost = machine.work - work
             if self._is_complete(summary, trial) & self._confirms(summary, trial):
-                if any(
-                    x.was_widened for x in (*summary.scalars.values(), *summary.arrays.values())
-                ):
+                if any(x.was_widened for x in summary.envelopes()):
                     del machine.events[mark:]
                     trial = self._narrowed(summary, trial)
                 return self._leave(summary, trial, never)
-            affordable = summary.trips.most * cost <= _STEPPING_WORK and machine.work < _ALL_WORK
-            if trial_count >= _TRIALS_BEFORE_STEPPING and affordable and not stepped:
+            for envelope in summary.envelopes() if machine.is_hurried else ():
+                envelope.hurry()
+            affordable = summary.trips.most * cost <= _STEPPING_WORK and not machine.is_hurried
+            if trial_count == _TRIALS_BEFORE_STEPPING - 1 and not affordable:
+                self._follow_recurrence(summary)
+            elif trial_count >= _TRIALS_BEFORE_STEPPING and affordable and not stepped:
                 stepped = True
                 self._step_through(summary)
                 del machine.events[mark:]
@@ -271,8 +279,9 @@ class Loops:
 
     def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
         steps = max(summary.trips.most - 1, 0)
-        verdicts = [x.holds(end, steps) for x, end in self._ends(summary, trial).items()]
-        return all(verdicts)
+        ends = self._ends(summary, trial).items()
+        summary.growing = {envelope for envelope, end in ends if not envelope.holds(end, steps)}
+        return not summary.growing
 
     def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
         """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
@@ -361,10 +370,50 @@ class Loops:
             envelope.narrow(end)
         return self._try(summary)
 
+    def _follow_recurrence(self, summary: _Summary) -> None:
+        """Runs just the statements that a few variables depend on, as a rotation's are."""
+        machine, loop, count = self._machine, summary.loop, summary.trips.most
+        named = {machine.object_of(x): x for x in self._outlines[loop].mentioned}
+        own = {cell: named.get(cell.object) for cell in summary.scalars}
+        starts = {cell: x.start for cell, x in summary.scalars.items()}
+        wanted = {
+            x
+            for cell, x in own.items()
+            if x
+            and summary.scalars[cell] in summary.growing
+            and starts[cell]
+            and summary.scalars[cell].is_coupled
+        }
+        counters = {named[cell.object] for cell in summary.steps}
+        found = recurrence(loop, wanted, counters) if count * 10 <= _RECURRENCE_WORK else None
+        if found is None or loop in self.shared or machine.work > _STAGE_WORK:
+            return
+        cells = [cell for cell, variable in own.items() if variable in found[1]]
+        flowing = {cell: value for cell in cells if (value := starts[cell])}
+        reached, mark, work = dict(flowing), len(machine.events), machine.work
+        for _ in range(int(count) - 1):
+            head = self._head(summary, Unknown(Interval(0.0, count - 1)))
+            head.values.update(flowing)
+            self._run(found[0])
+            del machine.events[mark:]
+            if machine.work - work > _RECURRENCE_WORK or not machine.state.alive:
+                return
+            for cell in cells:
+                if (value := machine.state.values.get(cell)) is not None:
+                    flowing[cell] = value = machine.state.narrowed(value)
+                    reached[cell] = joined(reached.get(cell, value), value)
+        machine.work = work + (machine.work - work) // 4
+        for cell, envelope in summary.scalars.items():
+            if cell in reached:
+                envelope.settle(reached[cell])
+                envelope.is_settled = True
+            else:
+                envelope.restart()
+
     def _step_through(self, summary: _Summary) -> None:
         """Finds the envelopes by following each iteration, as a rotation needs."""
         flowing = {cell: x.start for cell, x in summary.scalars.items() if x.start is not None}
-        reached = {x: x.start for x in (*summary.scalars.values(), *summary.arrays.values())}
+        reached = {x: x.start for x in summary.envelopes()}
         mark = len(self._machine.events)
         for _ in range(int(summary.trips.most)):
             for envelope, value in reached.items():
@@ -436,7 +485,7 @@ class Loops:
 def _detached(value: Value, summary: _Summary) -> Value:
     if isinstance(value, Pointer) or not value.drifts:
         return value
-    own: set[Hashable] = {*summary.scalars.values(), *summary.arrays.values()}
+    own: set[Hashable] = set(summary.envelopes())
     return value._replace(drifts={head: x for head, x in value.drifts.items() if head not in own})
 
 

@@ -111,6 +111,11 @@ class Machine:
         self._initial: dict[Cell, Value | None] = {}
         self.anywhere = Object("memory", t.VOID, NOWHERE, None, True, True, False, True)
 
+    @property
+    def is_hurried(self) -> bool:
+        """The pass has had its share of time, and takes the quick answers from here on."""
+        return self.work > self.scene.patience
+
     def token(self, *parts: Hashable) -> object:
         found = self._tokens.get(parts)
         return self._tokens.setdefault(parts, object()) if found is None else found

@@ -96,6 +96,13 @@ class Site:
         before = self._decisions()
         if self.range is not None and not self.range.covers(span) and self.kind is Kind.ENTRY:
             span = span.blurred(2.0 ** (2 * self.growths - 10))
+        elif (
+            self.growths > 1
+            and self.range is not None
+            and self.kind in (Kind.STORED, Kind.OPERATION)
+            and not fitting(self.bits, self.range).holds(span)
+        ):
+            span = span.blurred(2.0**self.growths)
         if self.kind is Kind.STORED and fraction is not None:
             known = self.enough
             self.enough = max(fraction, 0) if known is None else known if fraction <= known else 99
