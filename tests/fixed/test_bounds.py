@@ -11,12 +11,12 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
+from fixed.random_functions import LENGTH, PRELUDE, Undefined, functions, inputs
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from annotator import api
 from annotator.analysis.fixed import study
 from annotator.lowering.files import lower_sources
-from fixed.random_functions import LENGTH, PRELUDE, Undefined, functions, inputs
 
 COUNT = int(os.environ.get("ANNOTATE_FUZZ", 0)) or 60
 SEED = int(os.environ.get("ANNOTATE_SEED", 1))

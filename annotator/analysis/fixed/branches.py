@@ -112,17 +112,17 @@ class Branches:
         low = (low // step + 1) * step if step and operator == ">" else low
         return self._restrict(state, a, Interval(low, inf))
 
-    def _restrict(self, state: State, value: Number, span: Interval) -> bool:
+    def _restrict(self, state: State, value: Number, span: Interval, depth: int = 5) -> bool:
         known = value.span.meet(span)
         known = known and known.meet(state.facts.get(value.token, known))
         if known is None:
             return False
         if value.exact is None and (known != value.span or value.maybe_nan):
             state.facts[value.token] = known
-            name, operand = self._machine.parents.get(value.token, ("", value))
-            if name:
-                whole = Interval(-known.high, known.high, max(known.low, 0.0))
-                self._restrict(state, operand, known.negated() if name == "-" else whole)
+            for operand, inverse in (
+                self._machine.relations.operands.get(value.token, ()) if depth else ()
+            ):
+                self._restrict(state, operand, inverse(known), depth - 1)
         return True
 
     def choose(self, split: Split, arms: tuple[Arm, Arm]) -> None:

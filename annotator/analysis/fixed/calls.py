@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from math import inf
+from collections.abc import Callable, Hashable
+from functools import reduce
+from itertools import pairwise
 
 from ...ir import expressions as e
 from ...ir import statements as s
@@ -33,7 +34,8 @@ ARGUMENTS = Cell(
     Object("the arguments of other functions", t.VOID, NOWHERE, outside=True), (), True
 )
 """What unknown code is given is a result of the region."""
-_MOST_FLIPS, _MOST_WORK = 4, 600
+_MOST_FLIPS, _MOST_WORK, _HALVINGS = 4, 600, 10
+Facts = dict[Hashable, Interval]
 
 
 class Calls:
@@ -75,13 +77,15 @@ class Calls:
         machine.instance = callee
         start, mark, work = machine.state.copy(), len(machine.events), machine.work
         result = self._body(call, callee)
-        flipped = (
-            machine.covers_flips
-            and not machine.is_hurried
-            and any(isinstance(x, Flip) for x in machine.events[mark:])
+        affordable = (
+            machine.covers_flips and machine.work - work < _MOST_WORK and not machine.is_hurried
         )
-        if flipped and isinstance(result, Number) and machine.work - work < _MOST_WORK:
-            result = self._refined(call, callee, start, result)
+        if affordable and isinstance(result, Number) and not result.maybe_nan:
+            flipped = any(isinstance(x, Flip) for x in machine.events[mark:])
+            pieces = _pieces(start, callee, result) if machine.work - work < _MOST_WORK // 4 else []
+            result = (
+                self._refined(call, callee, start, result, pieces) if flipped or pieces else result
+            )
         machine.state.drop(
             {x for key, x in callee.objects.items() if key != RETURN and not x.is_array}
         )
@@ -91,11 +95,10 @@ class Calls:
     def _body(self, call: e.Call, callee: Instance) -> Value:
         machine = self._machine
         outer, machine.pending = (machine.pending, machine.astray), {}
-        before, machine.astray = machine.state.copy(), set()
+        machine.astray = set()
         place = self.result_of(callee, call.type)
         machine.state.drop({callee.objects[RETURN]})
         self._run(callee.body)
-        self._evaluator.branches.rejoin(RETURN, before)
         machine.pending, machine.astray = outer
         if not t.is_scalar(call.type) or call.type.name == "void":
             return place
@@ -103,20 +106,28 @@ class Calls:
         machine.state.drop({callee.objects[RETURN]})
         return value
 
-    def _refined(self, call: e.Call, callee: Instance, start: State, result: Number) -> Number:
-        """A function may hardly change at a test that splits it: as by the sign of its argument."""
+    def _refined(
+        self, call: e.Call, callee: Instance, start: State, result: Number, pieces: list[Facts]
+    ) -> Number:
+        """A function may hardly change across a test that splits it, as by its argument's sign."""
         machine = self._machine
         end, mark, machine.covers_flips = machine.state, len(machine.events), False
-        machine.state = start.copy()
-        stable = self._body(call, callee)
+
+        def given(facts: Facts) -> Number:
+            machine.state = knowing(start, facts)
+            found = self._body(call, callee)
+            return found if isinstance(found, Number) else result
+
+        error = given({}).error
         flips = [x for x in machine.events[mark:] if isinstance(x, Flip)]
-        if isinstance(stable, Number) and len(flips) <= _MOST_FLIPS and not result.maybe_nan:
-            error = stable.error
+        if len(flips) <= _MOST_FLIPS:
+            if pieces:
+                error = min(
+                    error, reduce(greater, (given(x).error for x in pieces)), key=lambda x: x.size
+                )
             for flip in flips:
-                machine.state = knowing(start, flip.facts)
-                near = self._body(call, callee) if flip.facts else result
-                width = near.span.width if isinstance(near, Number) else inf
-                error = greater(error, result.error.lumped(width))
+                near = given(flip.facts) if flip.facts else result
+                error = greater(error, result.error.lumped(near.span.width))
             result = result._replace(error=error) if error.size < result.error.size else result
         del machine.events[mark:]
         machine.state, machine.covers_flips = end, True
@@ -331,6 +342,20 @@ class Calls:
             if isinstance(value, Number)
             else value
         )
+
+
+def _pieces(start: State, callee: Instance, result: Number) -> list[Facts]:
+    """Parts of a lone argument's range, where all of it at once seems to magnify its error."""
+    own = {callee.objects.get(x) for x in callee.function.parameters}
+    given = [x for cell, x in start.values.items() if cell.object in own and isinstance(x, Number)]
+    given = [x for x in given if x.format]
+    if len(given) != 1 or not given[0].is_bounded or result.error.size <= 8 * given[0].error.size:
+        return []
+    (value,) = given
+    sizes = [value.span.magnitude / 2**k for k in range(_HALVINGS)]
+    edges = sorted({0.0, *sizes, *(-x for x in sizes)})
+    spans = (Interval(*x).widened(2 * value.error.size).meet(value.span) for x in pairwise(edges))
+    return [{value.token: span} for span in spans if span]
 
 
 def _writes_memory(expr: e.Expr) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from math import inf
@@ -29,6 +29,7 @@ from .intervals import Interval
 from .machine import State, Target, dead
 from .memory import start_of
 from .overlap import apart, in_earlier_round, is_older
+from .relations import Total
 from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type_span
 
 BREAK, CONTINUE = ("break", ""), ("continue", "")
@@ -70,7 +71,13 @@ class _Trial:
 
 
 class Loops:
-    def __init__(self, evaluator: Evaluator, run: Callable[[s.Stmt | None], None]) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        run: Callable[[s.Stmt | None], None],
+        run_to: Callable[[Target, Sequence[s.Stmt]], None],
+    ) -> None:
+        self._run_to = run_to
         self._evaluator, self._machine, self._run = evaluator, evaluator.machine, run
         self.shared: set[s.Loop] = set()
         self.reduced: frozenset[e.Variable] = frozenset()
@@ -112,9 +119,8 @@ class Loops:
         return split
 
     def _body(self, loop: s.Loop) -> None:
-        machine, before = self._machine, self._machine.state.copy()
-        self._run(loop.body)
-        self._evaluator.branches.rejoin(CONTINUE, before)
+        machine = self._machine
+        self._run_to(CONTINUE, (loop.body,))
         if loop.step is not None and machine.state.alive:
             self._evaluator.value(loop.step)
 
@@ -447,9 +453,21 @@ class Loops:
             for cell, writes in earlier.items():
                 for run in _runs(writes, trial.counter, summary.trips.exact):
                     finished.arrays[cell] = History(run, finished.arrays.get(cell))
+            for cell, envelope in summary.scalars.items():
+                self._note_total(envelope, finished.values.get(cell), summary.trips.exact)
         for target, state in (*ends.items(), (BREAK, finished)):
             machine.jump(target, state)
         machine.state = entry
+
+    def _note_total(self, envelope: Envelope, value: Value | None, count: Poly) -> None:
+        start, drift = envelope.start, envelope.drift
+        is_sum = (
+            drift and drift.only_adds and isinstance(start, Number) and not start.span.magnitude
+        )
+        if drift and is_sum and isinstance(value, Number) and value.format:
+            self._machine.relations.totals[value.token] = Total(
+                count, drift.rest, drift.error, value.error
+            )
 
     def _detach(
         self,

@@ -19,6 +19,7 @@ from .histories import History, merged
 from .instances import Scene
 from .intervals import EVERYTHING, Interval, enclosing
 from .noise import EXACT, Error, Noise, caused_by
+from .relations import Relations
 from .sites import Site
 from .values import Cell, Number, Object, Pointer, Unknown, Value, integer, joined, type_span
 
@@ -104,8 +105,7 @@ class Machine:
         self.work = 0
         self.covers_flips = mode is Mode.BOUND
         self.types: dict[Cell, t.Type] = {}
-        self.parents: dict[Hashable, tuple[str, Number]] = {}
-        """For the tokens of `abs` and `-`: their operands."""
+        self.relations = Relations()
         self._tokens: dict[Hashable, object] = {}
         self._noises: dict[Hashable, Noise] = {}
         self._initial: dict[Cell, Value | None] = {}

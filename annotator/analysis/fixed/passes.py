@@ -214,8 +214,7 @@ def run_pass(scene: Scene, mode: Mode) -> Pass:
     statements = Statements(machine)
     _enter(scene, machine, statements)
     start = machine.state.copy()
-    statements.run(scene.region.statement)
-    statements.evaluator.branches.rejoin(RETURN, start)
+    statements.run_to(RETURN, (scene.region.statement,))
     for target in list(machine.pending):
         statements.evaluator.branches.rejoin(target, start)
     outputs = list(_outputs(scene, machine, statements, start)) if machine.state.alive else []

@@ -12,15 +12,17 @@ from .constants import LIBRARY_ROUNDINGS
 from .drifts import ONE, Drift
 from .formats import Format
 from .functions import CURVES, angle_slopes, angles, stepped
-from .intervals import EVERYTHING, Interval
+from .intervals import EVERYTHING, NOUGHT, Interval
 from .machine import Flip, Machine, Mode, Sight
 from .noise import EXACT, Error, greater, linear
+from .relations import either_sign, roots
 from .roundings import Roundings, fraction_of
 from .routines import FUNCTIONS, routine
 from .sites import Site
 from .values import Number, integer, type_span
 
 _MINUS = Interval(-1.0, -1.0)
+_FRACTION = Interval(0.0, 1.0)
 _ONE_INSTRUCTION = 32
 """The shift at which a 32-bit processor has a product for nothing, in its upper register."""
 DIVISOR_ADVICE = "give its inputs a range that keeps it from 0, or test it, as in `fabs(d) > 1e-3`"
@@ -30,8 +32,7 @@ Exact = Callable[..., Number]
 class Reals:
     def __init__(self, machine: Machine, roundings: Roundings) -> None:
         self._machine, self._round = machine, roundings
-        self._signs: dict[object, tuple[object, bool]] = {}
-        """For a product: the factor whose sign it has, or has the opposite of."""
+        self._relations = machine.relations
 
     def _fixed(self, site: Site, *values: Number) -> list[Number] | None:
         if site.floating is not None:
@@ -83,7 +84,20 @@ class Reals:
             if format_ := site.format_for(x.span.plus(other).hull(x.span).hull(y.span), enough):
                 x, y = (self._round.aligned(value, format_, site) for value in given)
                 token = self._machine.token(sign, x.token, y.token)
-                return self._result(site, exact(x, y)._replace(token=token), format_, enough, x, y)
+                result = exact(x, y)._replace(token=token)
+                if sign < 0 and self._relations.is_fraction(*given):
+                    result = result._replace(span=result.span.meet(_FRACTION) or result.span)
+                other = y.span if sign > 0 else y.span.negated()
+                self._relations.operands[token] = [
+                    (x, other.negated().plus),
+                    (
+                        y,
+                        x.span.negated().plus
+                        if sign > 0
+                        else lambda known: x.span.plus(known.negated()),
+                    ),
+                ]
+                return self._result(site, result, format_, enough, x, y)
         return self._floating(site, type_, exact, a, b)
 
     def multiply(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
@@ -100,12 +114,15 @@ class Reals:
             if format_:
                 token = self._machine.token("*", x.token, y.token)
                 result = result._replace(token=token, format=Format(128, full))
+                self._relations.note_share(result, *map(self._relations.share, (x, y)))
+                if x.token == y.token:
+                    self._relations.operands[token] = [(x, roots)]
                 result = self._result(
                     site, self._round.aligned(result, format_, site), format_, full
                 )
                 for scaled, by in ((x, y), (y, x)):
                     if by.span.low >= 0 or by.span.high <= 0:
-                        self._signs[result.token] = scaled.token, by.span.low >= 0
+                        self._relations.signs[result.token] = scaled.token, by.span.low >= 0
                 return result
         return self._floating(site, type_, product, a, b)
 
@@ -113,7 +130,7 @@ class Reals:
         """`k * x * x` has the sign of `k`."""
         result = product(a, b)
         for first, second in ((a, b), (b, a)):
-            token, positive = self._signs.get(first.token, (None, False))
+            token, positive = self._relations.signs.get(first.token, (None, False))
             if token == second.token:
                 side = Interval(0.0, inf) if positive else Interval(-inf, 0.0)
                 return result._replace(span=result.span.meet(side) or result.span)
@@ -126,7 +143,10 @@ class Reals:
             machine.events.append(Problem(site.span, message, DIVISOR_ADVICE))
         if given := self._fixed(site, a, b):
             x, y = (self._round.factor(value, site) for value in given)
-            result = quotient(x, y)
+            result = self._mean(
+                x, y, quotient(x, y)._replace(token=machine.token("/", x.token, y.token))
+            )
+            self._relations.note_share(result, *map(self._relations.share, (x, y)))
             if y.span.least and (format_ := site.format_for(result.span, want)):
                 token = machine.token("/", x.token, y.token, format_.fraction)
                 span = result.span.on_grid(format_.fraction)
@@ -135,6 +155,24 @@ class Reals:
                 result = self._round.moved(result, site, token, format_, span, steps)
                 return self._result(site, result, format_, None)
         return self._floating(site, type_, quotient, a, b)
+
+    def _mean(self, total: Number, count: Number, result: Number) -> Number:
+        """A sum over the number of its terms is no greater than a term."""
+        known = self._relations.totals.get(total.token)
+        if (
+            known is None
+            or known.terms != self._relations.integers.get(count.token)
+            or count.span.low < 1
+        ):
+            return result
+        span = result.span.meet(known.term.hull(NOUGHT)) or result.span
+        plain = total.error is known.whole_error and not count.error.size
+        error = (
+            known.error.lumped() if plain and known.error.size < result.error.size else result.error
+        )
+        return result._replace(
+            span=span, error=error, usual=min(result.usual, span.magnitude)
+        ).capped()
 
     def signed(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
         """`-` or `abs`."""
@@ -147,7 +185,8 @@ class Reals:
         else:
             result = self._floating(site, type_, exact, a, roundings=0)
         if (a.format is None) == (result.format is None):
-            self._machine.parents[result.token] = name, a
+            inverse = Interval.negated if name == "-" else either_sign
+            self._relations.operands[result.token] = [(a, inverse)]
         return result
 
     def common(self, site: Site, a: Number, b: Number, held: list[Interval]) -> list[Number] | None:
@@ -224,7 +263,10 @@ class Reals:
             machine.events.append(Problem(site.span, message, advice))
 
         def exact(a: Number) -> Number:
-            return along(name, a)
+            result, share = along(name, a), self._relations.share(a)
+            if name == "log" and share < 0.5 and share / (1 - share) < result.error.size:
+                return result._replace(error=a.error.lumped(share / (1 - share)))
+            return result
 
         if name not in FUNCTIONS and site.floating is None:
             site.floating = "has no integer form"
@@ -295,13 +337,17 @@ class Reals:
         if given and a.format:
             site.format = format_ = Format(a.format.work, min(a.format.fraction, 0))
             self._machine.events.append(Sight(site, span, 0.0, 0, error))
+        floors = self._relations.floors
+        source = floors.get(
+            a.token, a.token if name == "floor" or (name == "trunc" and a.span.low >= 0) else None
+        )
+        if whole and (a.maybe_nan or not type_span(type_).covers(span)):
+            return integer(type_span(type_), error.lumped(error.size and inf))
         if whole:
-            known = not a.maybe_nan and type_span(type_).covers(span)
-            return (
-                integer(span, error)
-                if known
-                else integer(type_span(type_), error.lumped(error.size and inf))
-            )
+            result = integer(span, error)
+            floors.update({result.token: source} if span.width else {})
+            return result
+        floors[token] = source
         entry = None if format_ else site.entry
         result = Number(
             span, error, token, format_, span.magnitude, maybe_nan=a.maybe_nan, entry=entry
@@ -331,6 +377,8 @@ class Reals:
             span, token = span.held_to(limits), machine.token("real", a.token, site)
             return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
         result = Number(span, a.error, token, usual=usual)
+        self._relations.integers[token] = a.token
+        self._relations.floors[token] = self._relations.floors.get(a.token)
         if site.floating is None:
             machine.see(site, result, 0)
             if format_ := site.format_for(span, 0):

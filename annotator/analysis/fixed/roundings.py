@@ -84,7 +84,10 @@ class Roundings:
         error = self._machine.rounding(site, token, by.magnitude)
         drifts = {head: drift.plus(by, error) for head, drift in value.drifts.items()}
         result = Number(span, value.error.plus(error), token, format_, value.usual, drifts)
-        return self._machine.state.number(result.capped())
+        result, relations = self._machine.state.number(result.capped()), self._machine.relations
+        if span.least and value.error.size:
+            relations.note_share(result, relations.share(value), by.magnitude / span.least)
+        return result
 
     def aligned(self, value: Number, format_: Format, site: Site) -> Number:
         """A constant goes to the nearest step. Anything else is rounded down."""
@@ -100,6 +103,8 @@ class Roundings:
         token = self._machine.token("floor", value.token, format_.fraction)
         span = value.span.on_grid(format_.fraction, upward=False)
         result = self.moved(value, site, token, format_, span, Interval(-1.0, 0.0))
+        lost = Interval(0.0, format_.step)
+        self._machine.relations.operands[token] = [(value, lost.plus)]
         return result._replace(origin=value.token)
 
     def factor(self, value: Number, site: Site) -> Number:
@@ -152,7 +157,7 @@ class Roundings:
         value = self._limited(value, slot)
         huge = value.exact if slot.floating is None and slot.takes_sentinels else None
         if huge is not None and huge.least >= SENTINEL:
-            slot.sentinel = min(slot.sentinel, huge.least)
+            slot.sentinel = min(slot.sentinel, huge.least, 1e300)
             format_ = slot.format_for(value.span, slot.enough) if slot.range else _PROVISIONAL
             return Number(huge, EXACT, value.token, format_)
         if slot.floating is None and self.can_fix(value):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from math import inf
 
@@ -17,7 +18,7 @@ from .evaluator import Evaluator
 from .histories import WHOLE, with_possible, writes_since
 from .intervals import Interval
 from .loops import BREAK, Loops
-from .machine import Machine, State, dead
+from .machine import Machine, State, Target, dead
 from .memory import start_of
 from .values import Number, Value, joined, literal
 
@@ -28,8 +29,8 @@ class Statements:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self.evaluator = Evaluator(machine)
-        self.calls = Calls(self.evaluator, self.run)
-        self._loops = Loops(self.evaluator, self.run)
+        self.calls = Calls(self.evaluator, lambda body: self.run_to(RETURN, (body,)))
+        self._loops = Loops(self.evaluator, self.run, self.run_to)
 
     def run(self, statement: s.Stmt | None) -> None:
         machine, evaluator = self._machine, self.evaluator
@@ -66,6 +67,40 @@ class Statements:
                     self.run(branch)
                     ends.append(machine.state)
                 machine.state = machine.join(ends)
+
+    def run_to(self, target: Target, statements: Sequence[s.Stmt]) -> None:
+        """Runs what ends where those jumps arrive.
+
+        What follows `if (...) return` is then its `else`, so a flip there is one between two arms.
+        """
+        machine, before = self._machine, self._machine.state.copy()
+        was_astray, earlier = target in machine.astray, machine.pending.pop(target, None)
+        machine.astray.discard(target)
+        for at, statement in enumerate(statements):
+            rest = statements[at + 1 :]
+            if (
+                isinstance(statement, s.Block)
+                and not rest
+                and not _has_cleanups(statement)
+                and machine.state.alive
+            ):
+                self.run_to(target, statement.statements)
+                self.end_lives(statement.statements if statement.braced else ())
+            elif (
+                isinstance(statement, s.If)
+                and machine.state.alive
+                and (arms := _arms(statement, rest, target))
+            ):
+                first, second = (partial(self.run_to, target, arm) for arm in arms)
+                self.evaluator.branches.choose(
+                    self.evaluator.split(statement.test), (first, second)
+                )
+                break
+            else:
+                self.run(statement)
+        self.evaluator.branches.rejoin(target, before)
+        machine.astray.update([target] * was_astray)
+        machine.pending.update({target: earlier} if earlier else {})
 
     def end_lives(self, statements: tuple[s.Stmt, ...]) -> None:
         declarations = [x for x in statements if isinstance(x, s.Declare)]
@@ -187,6 +222,26 @@ class Statements:
             start = before.arrays.get(cell)
             if history is not start and start is not None and not cell.object.outside:
                 state.arrays[cell] = with_possible(start, list(writes_since(history, start)))
+
+
+def _has_cleanups(block: s.Block) -> bool:
+    return any(isinstance(x, s.Declare) and x.cleanups for x in block.statements)
+
+
+def _arms(test: s.If, rest: Sequence[s.Stmt], target: Target) -> list[list[s.Stmt]]:
+    """Each with what follows it, unless both would have to repeat that."""
+    arms = [[x] if x else [] for x in (test.then, test.otherwise)]
+    going_on = [arm for arm in arms if not (arm and _ends_in(arm[0], target))]
+    if rest and len(going_on) == 2:
+        return []
+    for arm in going_on:
+        arm += rest
+    return arms
+
+
+def _ends_in(statement: s.Stmt, target: Target) -> bool:
+    last = statement.statements[-1:] if isinstance(statement, s.Block) else (statement,)
+    return any(isinstance(x, s.Jump) and x.keyword == target[0] for x in last)
 
 
 def _runs_many_times(directive: Directive, body: s.Stmt) -> bool:
