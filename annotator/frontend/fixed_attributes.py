@@ -41,24 +41,24 @@ def attributes_of(
     for key, callee in callees.items():
         if callee != name and (cursor := lowering.context.annotated_functions.get(key)):
             gathered.read_result(cursor, callee, converts=False)
-    return gathered.request()
+    return gathered.request(lowering.context.span(function))
 
 
 class _Gathered:
     def __init__(self, lowering: ExpressionLowering) -> None:
         self._lowering = lowering
-        self._first: Span | None = None
+        self._has_any = False
         self._converts = False
         self._ranges: dict[Place, Range] = {}
         self._floating: set[Place] = set()
         self._targets: list[tuple[Place, str]] = []
         self._problems: list[Problem] = []
 
-    def request(self) -> Request | None:
-        if self._first is None:
+    def request(self, function: Span) -> Request | None:
+        if not self._has_any:
             return None
         return Request(
-            self._first,
+            function,
             tuple(self._ranges.values()),
             floating=frozenset(self._floating),
             targets=tuple(self._targets),
@@ -78,7 +78,7 @@ class _Gathered:
             if not is_taffo(text):
                 continue
             span = context.span(declaration) if span is NOWHERE else span
-            self._first = self._first or span
+            self._has_any = True
             try:
                 pattern, target = parse_annotation(text)
                 self._match(pattern, place, type_, span)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,9 +16,6 @@ from .walk import children
 
 WORDS = ("fixed", "range", "max_error", "bits", "observed", "exact")
 WIDTHS = (8, 16, 32, 64)
-_REQUEST = re.compile(
-    rb"\bannotate\b(?:[^\n\\]|\\.)*\bfixed\b|\bannotate_*\s*\(|\b(?:scalar\s*\(|struct\s*\[)", re.S
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +113,7 @@ class Problem(NamedTuple):
 
 class Request(NamedTuple):
     span: Span
-    """Of the hint's first line, or of the first attribute."""
+    """Of the hint's first line, or of the function that has the attributes."""
     ranges: tuple[Range, ...] = ()
     max_error: Fraction | None = None
     bits: int | None = None
@@ -163,11 +159,6 @@ class Region(NamedTuple):
     @property
     def is_function(self) -> bool:
         return self.statement is self.function.body
-
-
-def may_ask(data: bytes) -> bool:
-    """A quick test of a file's text, which errs towards yes."""
-    return (b"annotate" in data or b"scalar" in data) and _REQUEST.search(data) is not None
 
 
 def is_fixed_hint(directive: Directive) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,7 @@ from .text import LEFT_OUT, FileLowering
 TARGETS = ("openmp",)
 _RULE = "lower"
 _HEADER = "openacc.h"
+_OWN_HEADER = re.compile(rb'#\s*include\s*"')
 
 
 def lower(
@@ -52,7 +54,9 @@ def lower_sources(
     if to is not None and to not in TARGETS:
         raise AnnotateError(f"cannot lower to `{to}`; use one of: {', '.join(TARGETS)}")
     options = options or Options()
-    if to is not None and not any(map(has_hints, contents.values())):
+    # A macro of the program's own headers may make an attribute.
+    may_ask = any(has_hints(data) or _OWN_HEADER.search(data) for data in contents.values())
+    if to is not None and not may_ask:
         return in_openmp(contents, options)
     first = expanded(contents, options, "directives")
     if to is None or first.failed:

@@ -50,6 +50,12 @@ def test_the_facts(files):
     assert "max_error" in strict.declined.message and strict.gain is None
 
 
+def test_an_attribute_from_a_header_is_lowered_with_any_dialect(files):
+    (result,) = api.lower(files[:1], to="openmp").files
+    assert b"fx32_mul" in result.after
+    assert (result.findings[0].line, result.findings[0].rule) == (3, "fixed-point")
+
+
 def test_text_json_and_html(files, capsys):
     def printed(form):
         assert main(["report", *files, "--format", form]) == 0
