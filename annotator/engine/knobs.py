@@ -10,8 +10,9 @@ from ..edits.findings import Edit
 from ..edits.knobs import Knob
 from ..errors import AnnotateError
 from ..spelling import quoted
+from .asking import ask_program
 from .options import Options
-from .pipeline import Pipeline, Setting, confined
+from .pipeline import Pipeline
 from .registry import all_rules, find_rule
 from .results import Diagnostic
 
@@ -50,14 +51,8 @@ def find_knobs(contents: Mapping[Path, bytes], options: Options) -> Panel:
     chosen = [name for name in chosen if name not in options.ignore]
     if not chosen:
         raise AnnotateError(f"--ignore leaves no rule that approximates; those are {quoted(every)}")
-    reading = replace(options, select=(), extend_select=(), locate_in_result=False)
 
-    def work(setting: Setting) -> Panel:
-        pipeline = Pipeline(contents, reading, setting)
-        if pipeline.failed:
-            errors = "".join(f"\n{finding}" for finding in pipeline.outcome().findings)
-            raise AnnotateError(f"nothing to tune: the program could not be read{errors}")
-        setting.watch(contents)
+    def panel(pipeline: Pipeline) -> Panel:
         asks = {name: find_rule(name).knobs for name in chosen}
         offers = {name: ask(pipeline.analysis()) for name, ask in asks.items() if ask}
         return Panel(
@@ -66,4 +61,4 @@ def find_knobs(contents: Mapping[Path, bytes], options: Options) -> Panel:
             tuple(pipeline.diagnostic(name, x) for name in offers for x in offers[name].findings),
         )
 
-    return confined(work, reading)
+    return ask_program(contents, options, panel, "tune")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from ..analysis.approximation.probes import Probe, Probes
 from ..analysis.program import Program
 from ..edits.findings import Edit
 from ..edits.history import History
-from ..errors import AnnotateError
 from ..ir import expressions as e
 from ..ir import statements as s
 from ..ir import types as t
@@ -24,8 +23,9 @@ from ..ir.printer import Printer, to_c
 from ..ir.source import Source
 from ..ir.substitution import substituted
 from ..ir.walk import children, directives, is_step, walk
+from .asking import ask_program
 from .options import Options
-from .pipeline import Pipeline, Setting, confined
+from .pipeline import Pipeline
 
 
 class Watched(NamedTuple):
@@ -56,17 +56,10 @@ class Probed:
 
 
 def with_probes(contents: Mapping[Path, bytes], options: Options) -> Probed:
-    reading = replace(options, select=(), extend_select=(), locate_in_result=False)
-
-    def work(setting: Setting) -> Probed:
-        pipeline = Pipeline(contents, reading, setting)
-        if pipeline.failed:
-            errors = "".join(f"\n{finding}" for finding in pipeline.outcome().findings)
-            raise AnnotateError(f"nothing to run: the program could not be read{errors}")
-        setting.watch(contents)
+    def probed(pipeline: Pipeline) -> Probed:
         return _Prober(pipeline.analysis().program).probed(contents)
 
-    return confined(work, reading)
+    return ask_program(contents, options, probed, "run")
 
 
 class _Prober:

@@ -122,8 +122,14 @@ EXACT = {
     "acos": through_mpmath("acos", lambda x: abs(x) <= 1),
     "asin": through_mpmath("asin", lambda x: abs(x) <= 1),
     "round": lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x))),
-    "fabs": abs, "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc,
-    "F": Fraction, "Pair": Pair, "cut": cut, "divided": divided,
+    "fabs": abs,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "trunc": math.trunc,
+    "F": Fraction,
+    "Pair": Pair,
+    "cut": cut,
+    "divided": divided,
 }
 UNARY = [
     ("-({0})", "-({0})"),
