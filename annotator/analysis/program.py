@@ -41,6 +41,8 @@ class Wishes(NamedTuple):
     rate: Fraction | None = None
     fixup: str | None = None
     as_clause: bool = False
+    fraction: Fraction | None = None
+    predictor: str | None = None
 
 
 class Program:

@@ -26,7 +26,7 @@ from .running import database_flags, program_files, split
 _OWN = (
     *("confirm_args", "confirm_stdin", "metric", "metric_command", "output_file", "element"),
     *("backend", "device", "compiler", "timer", "exhaustive", "no_write", "html"),
-    *("rate", "fixup", "as_clause"),
+    *("rate", "fixup", "as_clause", "fraction", "predictor"),
 )
 
 

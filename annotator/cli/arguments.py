@@ -11,6 +11,7 @@ from annotator import api
 from annotator.engine.options import wishes
 from annotator.engine.project.configuration import Configuration, Configurations
 from annotator.engine.project.database import located
+from annotator.ir.load_hints import PREDICTORS
 from annotator.ir.perforation import FIXUPS
 
 _OF_ONE_PROGRAM = ("verify", "cuda", "train", "tune")
@@ -18,12 +19,16 @@ _OF_OTHER_TOOLS = {
     "--fix": "files are rewritten unless --diff or --check is given",
     "--output-format": "use --format",
 }
+_OF_A_RULE = {
+    "perforation": "--rate, --fixup and --as-clause",
+    "approx-loads": "--fraction and --predictor",
+}
 COMMANDS = {
     "report": ("PATH...", "kernels, data classes and the data-reuse table"),
     "verify": ("FILE...", "build and run before and after; compare the two"),
     "cuda": ("FILE...", "generate CUDA kernels, host code and a Makefile"),
-    "lower": ("FILE", "spell OpenACC directives as OpenMP"),
     "train": ("FILE...", "record what approximations need, in a run"),
+    "lower": ("FILE", "expand hints; spell OpenACC directives as OpenMP"),
     "tune": ("FILE...", "search kernel sizes, or approximations within a budget"),
     "rules": ("[NAME]", "list the rules, or explain one"),
     "lsp": ("", "serve an editor over standard input and output"),
@@ -86,6 +91,7 @@ def analysing_parser(
     parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
     _add_offload_options(parser)
     _add_perforation_options(parser, tunes=command == "tune")
+    _add_load_options(parser, tunes=command == "tune")
     _add_project_options(parser)
     add_configuration_options(parser)
     return parser
@@ -126,6 +132,20 @@ def _add_perforation_options(parser: argparse.ArgumentParser, tunes: bool) -> No
         action="store_true",
         help="write a clause on the loop's directive, not a hint; stock compilers refuse it",
     )
+
+
+def _add_load_options(parser: argparse.ArgumentParser, tunes: bool) -> None:
+    group = parser.add_argument_group(
+        "load approximation, with --max-error" if tunes else "with --extend-select approx-loads"
+    )
+    fraction = (
+        "the highest fraction to try (default: 0.9)"
+        if tunes
+        else "the share of a loop's iterations that predict (default: 0.4)"
+    )
+    predictor = "the only one to try (default: all)" if tunes else "how they do (default: last)"
+    group.add_argument("--fraction", metavar="F", help=fraction)
+    group.add_argument("--predictor", choices=PREDICTORS, help=predictor)
 
 
 def _add_project_options(parser: argparse.ArgumentParser) -> None:
@@ -175,11 +195,16 @@ def _governing(options: api.Options, first: Path) -> Configuration:
     return Configurations(options).governing(folder)
 
 
-def _check_perforation(parser: argparse.ArgumentParser, options: api.Options, first: Path) -> None:
-    wishes(options)
-    settled = _governing(options, first).under(options)
-    if "perforation" not in (*(settled.select or ()), *settled.extend_select):
-        parser.error("--rate, --fixup and --as-clause need --extend-select perforation")
+def _check_wishes(parser: argparse.ArgumentParser, options: api.Options, first: Path) -> None:
+    asked = {
+        "perforation": options.rate is not None or options.fixup or options.as_clause,
+        "approx-loads": options.fraction is not None or options.predictor,
+    }
+    for rule in filter(asked.get, asked):
+        wishes(options)
+        settled = _governing(options, first).under(options)
+        if rule not in (*(settled.select or ()), *settled.extend_select):
+            parser.error(f"{_OF_A_RULE[rule]} need --extend-select {rule}")
 
 
 def _with_building_flags(options: api.Options, first: Path) -> api.Options:
@@ -218,10 +243,12 @@ def parse(
         rate=args.rate,
         fixup=args.fixup,
         as_clause=args.as_clause,
+        fraction=args.fraction,
+        predictor=args.predictor,
     )
     options = configured(options, args)
-    if (args.rate is not None or args.fixup or args.as_clause) and not parser.prog.endswith("tune"):
-        _check_perforation(parser, options, Path(next(iter(args.paths), ".")))
+    if not parser.prog.endswith("tune"):
+        _check_wishes(parser, options, Path(next(iter(args.paths), ".")))
     if parser.prog.endswith(_OF_ONE_PROGRAM):
         options = _with_building_flags(options, Path(args.paths[0]))
     return args, options

@@ -18,6 +18,7 @@ from .generation import Translated
 from .rendering import render, template_text
 
 HEADER, RUNTIME = "annotate_cuda.h", "annotate_cuda.cu"
+_DELTAS = "annotate_deltas.h"
 _OWN_TARGETS = ("clean", "Makefile", "makefile", "GNUmakefile")
 _WITH_A_PATH = ("-I", "-iquote", "-isystem", "-idirafter", "-include", "-imacros")
 
@@ -67,18 +68,26 @@ def lay_out(
             stem = re.sub(r"[^\w-]", "_", source.path.stem, flags=re.ASCII)
             while f"{stem}_kernels.cu" in (*files, *own.values()):
                 stem += "_more"
-            parts = [*file.module.declarations, *(text for x in file.launchers for text in x.code)]
+            parts = [
+                *file.tables,
+                *file.module.declarations,
+                *(text for x in file.launchers for text in x.code),
+            ]
             text = render(
                 "kernels.cu.j2",
                 source=source.path.name,
                 namespace=identifier(f"{stem}_kernels"),
                 parts=parts,
+                has_tables=bool(file.tables),
             )
             files[f"{stem}_kernels.cu"] = encode(text)
             objects.append(_Object(f"{stem}_kernels.o", f"{stem}_kernels.cu", "NVCC"))
     if program in (*_OWN_TARGETS, *files) or any(x.startswith(f"{program}/") for x in files):
         program += ".out"
     headers = [HEADER, *(_target(own[source]) for source, build in sources.items() if not build)]
+    if any(file.tables for file in translated.values()):
+        _add(files, _DELTAS, encode(template_text("deltas.h")))
+        headers.append(_DELTAS)
     makefile = render(
         "Makefile.j2",
         program=_target(program),

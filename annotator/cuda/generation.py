@@ -20,6 +20,7 @@ from .host import HostWriter, Instance, is_spliceable
 from .instances import Meaning, meanings
 from .launchers import Launcher, Translation
 from .limits import WholeProgram, check_program
+from .predictions import Predictions
 from .results import CudaOptions
 from .sites import Locate, Site, find_sites
 
@@ -34,6 +35,12 @@ class Translated:
     edits: list[Edit] = field(default_factory=list)
     launchers: list[Launcher] = field(default_factory=list)
 
+    @property
+    def tables(self) -> list[str]:
+        """The definitions of those that its kernels fetch from."""
+        names = dict.fromkeys(name for launcher in self.launchers for name in launcher.textures)
+        return [self.module.predictions.definitions[name] for name in names]
+
 
 class Generation:
     def __init__(
@@ -47,6 +54,7 @@ class Generation:
         places = find_sites(program, locate)
         kernels = {site.function for twins in places for site in twins if site.is_kernel}
         self._keeps_data = not all(twins[0].is_kernel for twins in places)
+        self.predictions = Predictions(program, locate, options.deltas)
         self._traces = Traces(program, kernels)
         try:
             check_program(program, sources)
@@ -58,7 +66,8 @@ class Generation:
     def _take(self, twins: Sequence[Site]) -> None:
         site = twins[0]
         directive = site.statement.directive
-        file = self.files.setdefault(directive.span.source, Translated(Module(self._program)))
+        module = Module(self._program, self.predictions)
+        file = self.files.setdefault(directive.span.source, Translated(module))
         writer = HostWriter(self._program, site)
         try:
             if directive.role is Role.FOREIGN:

@@ -46,6 +46,8 @@ class Grid:
     hints: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     exact: Grid | None = None
     """For a perforated one: what it was before."""
+    in_order: frozenset[e.Variable] = frozenset()
+    """The counters of the loops that predict their loads, which threads must not share."""
 
     @cached_property
     def block(self) -> s.Block:

@@ -52,6 +52,8 @@ class Launcher(NamedTuple):
     """The host's expressions for the numbers of teams and threads, which follow the arguments."""
     left_exact: list[Directive]
     """The requests for perforation that it does not meet."""
+    textures: list[str]
+    """The names of the tables of deltas that it uses."""
 
 
 def host_type(argument: Argument) -> str:
@@ -83,6 +85,8 @@ class Translation:
         for argument in self._arguments:
             printer.names.claim(argument.variable, argument.variable.name)
         callees = site.callees(module.program)
+        code = (site.statement, *(callee.body for callee in callees))
+        self._textures = module.predictions.textures_in(code)
         self._aliasing = Aliasing(
             site.statement, interface.arguments, callees, traces.at(site.statement)
         )
@@ -123,6 +127,7 @@ class Translation:
             place=json.dumps(self._site.place),
             casts="\n".join(casts),
             body=body,
+            textures=self._textures,
             far={
                 name: (
                     printer.declaration(passed_type(x), f"{name}_value_"),
@@ -142,6 +147,7 @@ class Translation:
             self._serial,
             list(self._sizes.values()),
             self._perforations.left_exact(),
+            self._textures,
         )
 
     def _body(self) -> list[str]:
@@ -188,14 +194,14 @@ class Translation:
         """Code that is fast only for distinct arrays gets a test, unless the callers show that."""
         setting, aliasing, widened = self._setting, self._aliasing, step.widened
         perforations = self._perforations
-        plain = perforations.with_inner_loops(step.plain)
+        plain = self._approximated(step.plain)
         if self._options.plain:
             return self._simply(perforations.thinned(plain), setting, plain=True)
         if widened and widened.needs_distinct and not aliasing.can_be_tested:
             widened = None
         if widened and not perforations.suit(widened.grids, step.plain):
             widened = None
-        pieces = map(perforations.with_inner_loops, widened.grids) if widened else [plain]
+        pieces = map(self._approximated, widened.grids) if widened else [plain]
         grids = [with_indices_inlined(grid).coalesced() for grid in pieces]
         held = [with_accumulators(grid) for grid in grids] if aliasing.can_be_tested else grids
         relies = any(a is not b for a, b in zip(grids, held, strict=True))
@@ -210,6 +216,10 @@ class Translation:
         return _choice(
             f"annotate::distinct({written}, {{{names}}})", indented(fast), indented(safe)
         )
+
+    def _approximated(self, grid: Grid) -> Grid:
+        """In the loops that are no dimension of the grid."""
+        return self._setting.module.predictions.applied(self._perforations.with_inner_loops(grid))
 
     def _simply(self, thinned: Thinned, setting: Setting, *, plain: bool = False) -> list[str]:
         steps = (thinned, *([Thinned(thinned.sequel)] if thinned.sequel else []))

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .deltas import Tables
+
 Sizes = Mapping[str, int]
 """A schedule's block and tile sizes, by name."""
 
@@ -18,6 +20,8 @@ class CudaOptions:
     """One thread for each iteration of the loops that the directives name, and nothing more."""
     tuned: Mapping[str, Sizes] = field(default_factory=dict)
     """By `Launched.key`. Sizes that are not among a kernel's choices are passed over."""
+    deltas: Tables = field(default_factory=dict)
+    """For `predictor(texture)`. A loop that has none here takes those stored beside its source."""
 
 
 @dataclass(frozen=True)

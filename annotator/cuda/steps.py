@@ -208,6 +208,8 @@ class Steps:
         words = directive.name.split()
         if body is None:
             return [] if words[1:2] in (["barrier"], ["flush"]) else None
+        if directive.clauses_named("approx_loads"):
+            return None
         if directive.role is Role.HINT:
             return self._parallel(
                 body, replace(clauses, hints={**clauses.hints, **size_hints(directive)})

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from annotator.cuda.results import Sizes
+from annotator.cuda.stored import read_stored
 from annotator.errors import AnnotateError
 
 FORMAT_VERSION = 1
@@ -57,27 +58,7 @@ def write_tuning(path: Path, winners: Mapping[str, Winner]) -> None:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    def damaged(reason: object) -> AnnotateError:
-        return AnnotateError(
-            f"{path}: not a tuning file, or a damaged one: {reason}\n"
-            "help: `annotate tune` makes a new one once this is out of the way"
-        )
-
-    if path.exists() and not path.is_file():
-        raise AnnotateError(f"{path}: not a file")
-    try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise AnnotateError(f"{path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise damaged(error) from error
-    if not isinstance(document, dict) or not _is_count(document.get("version")):
-        raise damaged("it has no version")
-    if document["version"] > FORMAT_VERSION:
-        raise AnnotateError(
-            f"{path}: its format is version {document['version']}, and this annotate reads up to "
-            f"{FORMAT_VERSION}; upgrade annotate"
-        )
+    document, damaged = read_stored(path, FORMAT_VERSION, "tuning file", "tune")
     if not isinstance(document.get("kernels"), dict):
         raise damaged("it lists no kernels")
     for key, entry in document["kernels"].items():
@@ -85,7 +66,3 @@ def _read(path: Path) -> dict[str, Any]:
         if not isinstance(sizes, dict) or not all(type(size) is int for size in sizes.values()):
             raise damaged(f"the sizes of `{key}` are not whole numbers")
     return document
-
-
-def _is_count(value: object) -> bool:
-    return type(value) is int and value > 0

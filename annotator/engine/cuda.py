@@ -9,10 +9,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from ..analysis.program import Program
 from ..cuda.folder import Build, lay_out
 from ..cuda.generation import LEFT_EXACT, Generation
+from ..cuda.predictions import Untrained
 from ..cuda.results import CudaOptions, Launched
 from ..edits.findings import Finding, Severity
 from ..edits.writing import replace_all
@@ -75,12 +77,19 @@ def cuda_sources(
     return confined(partial(_translate, contents, options, settings), options)
 
 
-def _translate(
-    given: Mapping[Path, bytes], options: Options, settings: CudaOptions, setting: Setting
-) -> CudaProgram:
+class Prepared(NamedTuple):
+    """A program after the rules, with its hints as the CUDA back end needs them."""
+
+    pipeline: Pipeline
+    paths: list[Path]
+    findings: tuple[Diagnostic, ...]
+    failed: bool
+
+
+def prepared(given: Mapping[Path, bytes], options: Options, setting: Setting) -> Prepared:
     reading = Pipeline(given, replace(options, select=(), extend_select=()), setting)
     if reading.failed:
-        return CudaProgram(findings=reading.outcome().findings, failed=True)
+        return Prepared(reading, list(given), reading.outcome().findings, failed=True)
     program = reading.analysis().program
     _check_mains(program)
     contents = {**given, **_own_headers(program, given)}
@@ -91,15 +100,24 @@ def _translate(
         replace(setting, memo=Memo(), expands_for="cuda"),
     )
     outcome = pipeline.outcome()
-    unsolved = [
-        replace(x, fixable=False)
-        for x in outcome.findings
-        if not x.fixable or x.rule in APPROXIMATIONS
-    ]
-    if outcome.failed or any(x.rule in APPROXIMATIONS and x.severity == "error" for x in unsolved):
-        return CudaProgram(findings=tuple(unsolved), failed=True)
+    kept = (x for x in outcome.findings if not x.fixable or x.rule in APPROXIMATIONS)
+    unsolved = tuple(replace(x, fixable=False) for x in kept)
+    refused = any(x.rule in APPROXIMATIONS and x.severity == "error" for x in unsolved)
+    return Prepared(pipeline, list(contents), unsolved, outcome.failed or refused)
+
+
+def _translate(
+    given: Mapping[Path, bytes], options: Options, settings: CudaOptions, setting: Setting
+) -> CudaProgram:
+    pipeline, paths, unsolved, failed = prepared(given, options, setting)
+    if failed:
+        return CudaProgram(findings=unsolved, failed=True)
     setting.watch(given)
-    return _generate(pipeline, list(contents), options, settings, unsolved)
+    try:
+        return _generate(pipeline, paths, options, settings, unsolved)
+    except Untrained as error:
+        missing = pipeline.diagnostic("approx-loads", error.finding)
+        return CudaProgram(findings=(*unsolved, missing), failed=True)
 
 
 def _is_generated(folder: Path) -> bool:
@@ -143,7 +161,7 @@ def _generate(
     paths: Sequence[Path],
     options: Options,
     settings: CudaOptions,
-    unsolved: list[Diagnostic],
+    unsolved: Sequence[Diagnostic],
 ) -> CudaProgram:
     program = pipeline.analysis().program
     current = list(map(pipeline.current, paths))
@@ -172,7 +190,9 @@ def _generate(
         ),
     )
     kernels = tuple(kernel for launcher in launchers for kernel in launcher.kernels)
-    return CudaProgram(files, name, kernels, findings, inputs=tuple(paths))
+    return CudaProgram(
+        files, name, kernels, findings, inputs=(*paths, *generation.predictions.files)
+    )
 
 
 def _build(source: Source, options: Options) -> Build:

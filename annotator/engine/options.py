@@ -8,6 +8,7 @@ from pathlib import Path
 from ..analysis.program import Wishes
 from ..errors import AnnotateError
 from ..ir.directives import Dialect
+from ..ir.load_hints import PREDICTORS
 from ..ir.perforation import FIXUPS, rate_of
 
 DIALECTS = {"openmp": Dialect.OPENMP, "openacc": Dialect.OPENACC}
@@ -61,6 +62,10 @@ class Options:
     """Treat named files as a search of their folder would, as a commit hook must."""
     changed_since: str | None = None
     """Only the functions that differ from where the current branch left this git revision."""
+    fraction: str | None = None
+    """What `approx-loads` predicts, as a decimal; 0.4 by default. For tuning, the highest tried."""
+    predictor: str | None = None
+    """How it predicts; `last` by default. For tuning, the only one tried."""
 
 
 def wishes(options: Options) -> Wishes:
@@ -68,9 +73,14 @@ def wishes(options: Options) -> Wishes:
         raise AnnotateError(f"unknown dialect `{options.dialect}`; use `openmp` or `openacc`")
     if options.fixup is not None and options.fixup not in FIXUPS:
         raise AnnotateError(f"unknown fix-up `{options.fixup}`; use one of: {', '.join(FIXUPS)}")
+    if options.predictor is not None and options.predictor not in PREDICTORS:
+        known = ", ".join(PREDICTORS)
+        raise AnnotateError(f"unknown predictor `{options.predictor}`; use one of: {known}")
     try:
+        fraction = None if options.fraction is None else rate_of(str(options.fraction), "fraction")
         rate = None if options.rate is None else rate_of(str(options.rate))
     except ValueError as error:
         raise AnnotateError(str(error)) from error
     dialect = DIALECTS.get(options.dialect or "")
-    return Wishes(dialect, bool(options.force_offload), rate, options.fixup, options.as_clause)
+    perforation = rate, options.fixup, options.as_clause
+    return Wishes(dialect, bool(options.force_offload), *perforation, fraction, options.predictor)

@@ -23,6 +23,7 @@ _BUILT_IN = (
     "triangular",
     "perforation",
     "fixed_point",
+    "approx_loads",
     "missing_map",
     "data_reuse",
 )

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from ..ir.directives import Clause, Directive, Item, Role
 from ..ir.fixed import WORDS as FIXED_WORDS
+from ..ir.load_hints import PREDICTORS
 from ..ir.perforation import FIXUPS
 from ..ir.source import Span
 from ..ir.types import pointee
@@ -16,16 +17,27 @@ from .clauses import RawClause, raw_clauses, read_items
 from .errors import ParseError, Unreadable
 from .files import FileView
 from .lexer import split
+from .load_hints import check_load_hint
 from .perforation import check_perforation
 from .pragmas import Pragma, locate
 from .tiling import TILING, check_chunks, read_sizes
 
 _CHOICES = {
     "fixup": FIXUPS,
-    "predictor": ("texture", "last", "linear"),
+    "predictor": PREDICTORS,
 }
 _WORDS = (
-    *("extent", "noalias", "ignore", "file", "perforation", "level", "approx_loads", "fraction"),
+    *(
+        "extent",
+        "noalias",
+        "ignore",
+        "file",
+        "perforation",
+        "level",
+        "approx_loads",
+        "fraction",
+        "retrain",
+    ),
     *(*FIXED_WORDS, *TILING, *_CHOICES),
 )
 
@@ -46,6 +58,7 @@ def parse_hint(pragma: Pragma, names: Names, rules: Collection[str]) -> Directiv
         )
     hint = Directive(Role.HINT, "annotate", pragma.span, pragma.text, clauses)
     check_perforation(hint, pragma)
+    check_load_hint(hint, pragma)
     return hint
 
 

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from ..ir.directives import Directive, Role
 from ..ir.perforation import FIXUPS, WORDS, rate_of, shares_loop
 from ..ir.source import Span
 from ..spelling import nearest
 from .errors import ParseError
-from .lexer import Token
 from .pragmas import Pragma, locate
 
 
@@ -18,7 +16,7 @@ def check_perforation(directive: Directive, pragma: Pragma) -> None:
     given = [clause for clause in directive.clauses if clause.name in WORDS]
     names = [clause.name for clause in given]
     for clause in given:
-        name, span = clause.name, _place(clause.name, pragma.tokens, pragma)
+        name, span = clause.name, place_of(clause.name, pragma)
         word = ",".join(clause.words).replace(" ", "")
         if names.count(name) > 1:
             raise ParseError(span, f"`{name}` is given twice")
@@ -49,9 +47,9 @@ def _check_rate(word: str, span: Span) -> None:
         raise ParseError(span, str(error), advice) from None
 
 
-def _place(name: str, tokens: Sequence[Token], pragma: Pragma) -> Span:
+def place_of(name: str, pragma: Pragma) -> Span:
     depth = 0
-    for token in tokens:
+    for token in pragma.tokens:
         if token.text == name and not depth:
             return locate(token, pragma)
         depth += (token.text == "(") - (token.text == ")")

@@ -12,7 +12,7 @@ from . import statements as s
 from . import types as t
 from .directives import Directive, Role
 from .source import Span
-from .walk import children
+from .walk import compiled_children
 
 WORDS = ("fixed", "range", "max_error", "bits", "observed", "exact")
 WIDTHS = (8, 16, 32, 64)
@@ -205,6 +205,6 @@ def _regions_in(
             yield Region(function, body, request, hints, around, nested)
     elif isinstance(node, s.Stmt):
         around = (*around, node) if isinstance(node, s.Directed) else around
-        parts = [node.branches[node.active]] if isinstance(node, s.Variants) else children(node)
+        parts = compiled_children(node)
         for child in parts:
             yield from _regions_in(child, function, around)

@@ -30,22 +30,26 @@ class Request(NamedTuple):
 
     def hint(self, level: int) -> str:
         """What follows `#pragma`."""
-        rate = f"{float(self.rate):.{_MOST_DECIMALS}f}".rstrip("0").rstrip(".")
+        rate = decimal(self.rate)
         return f"annotate perforation({rate}) fixup({self.fixup})" + f" level({level})" * (
             level > 1
         )
 
 
-def rate_of(text: str) -> Fraction:
+def decimal(rate: Fraction) -> str:
+    return f"{float(rate):.{_MOST_DECIMALS}f}".rstrip("0").rstrip(".")
+
+
+def rate_of(text: str, noun: str = "rate") -> Fraction:
     """Exact. Raises a `ValueError` that says what is wrong."""
     found = _DECIMAL.fullmatch(text)
     if found is None:
-        raise ValueError(f"the rate must be a decimal number, not `{text}`")
+        raise ValueError(f"the {noun} must be a decimal number, not `{text}`")
     rate = Fraction(found[1])
     if not 0 <= rate < 1:
-        raise ValueError(f"the rate must be at least 0 and below 1, not {found[1]}")
+        raise ValueError(f"the {noun} must be at least 0 and below 1, not {found[1]}")
     if 10**_MOST_DECIMALS % rate.denominator:
-        raise ValueError(f"the rate may have at most {_MOST_DECIMALS} decimals")
+        raise ValueError(f"the {noun} may have at most {_MOST_DECIMALS} decimals")
     return rate
 
 

@@ -72,6 +72,11 @@ def _find_children(node: Node) -> Iterator[Node]:
                     yield child
 
 
+def compiled_children(node: Node) -> tuple[Node, ...]:
+    """Without the `#if` branches that the given flags leave out."""
+    return (node.branches[node.active],) if isinstance(node, Variants) else children(node)
+
+
 def walk(node: Node) -> Iterator[Node]:
     """The node and all below it, in source order."""
     pending = [node]

@@ -5,11 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from ..rule import Rule
-from . import fixed, narrowing, perforation
+from . import fixed, loads, narrowing, perforation
 from .purpose import Purpose
 
 # After `missing-map`, which reads plain subscripts best, and before the data is planned.
-_STAGES = (("perforation", perforation.run, 45),)
+_STAGES = (
+    ("approx-loads", loads.run, 44),
+    ("perforation", perforation.run, 45),
+)
 
 
 def stages(purpose: str) -> list[Rule]:

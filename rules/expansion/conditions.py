@@ -14,7 +14,7 @@ from annotator.ir import statements as s
 from annotator.ir.directives import Directive
 from annotator.ir.perforation import WORDS
 from annotator.ir.source import Source, Span
-from annotator.ir.walk import children
+from annotator.ir.walk import compiled_children
 
 _BRANCH_ENDS = re.compile(r"^[ \t]*#[ \t]*(endif|else|elif)", re.M)
 _PRAGMAS = re.compile(
@@ -30,7 +30,7 @@ _WORDS = re.compile(rf"[ \t,]*\b(?:{'|'.join(WORDS)})\s*\([^()]*\)")
 def compiled_directives(node: e.Node) -> Iterator[Directive]:
     if isinstance(node, s.Directed):
         yield node.directive
-    for child in [node.branches[node.active]] if isinstance(node, s.Variants) else children(node):
+    for child in compiled_children(node):
         yield from compiled_directives(child)
 
 

@@ -152,7 +152,7 @@ def _as_hint(loop: ParallelLoop, request: Request) -> list[Edit]:
     own = loop.statement.directive
     if request.directive.role is Role.HINT and request.directive.span.start < own.span.start:
         return []
-    hint = hint_line(own, request.hint(loop.level))
+    hint = hint_line(own.span, request.hint(loop.level))
     return [hint, *_withdrawn(request.directive)]
 
 

@@ -13,7 +13,7 @@ from annotator.ir import statements as s
 from annotator.ir.clause_text import clause_texts
 from annotator.ir.directives import Directive
 from annotator.ir.printer import ASSIGNMENT, POSTFIX, to_c
-from annotator.ir.source import NOWHERE
+from annotator.ir.source import NOWHERE, Span
 from annotator.ir.walk import walk
 
 
@@ -32,11 +32,11 @@ def directive_edit(old: Directive, new: Directive) -> Edit:
     return Edit(*span[:3], f"{newline * is_operator}#pragma {new.text}{newline * is_operator}")
 
 
-def hint_line(below: Directive, text: str) -> Edit:
-    source, start = below.span[:2]
+def hint_line(below: Span, text: str) -> Edit:
+    source, start = below[:2]
     newline = source.newline(start)
     line = f"#pragma {text}{newline}{source.indentation(start)}"
-    return Edit(source, start, start, line if starts_line(below.span) else newline + line)
+    return Edit(source, start, start, line if starts_line(below) else newline + line)
 
 
 class _Writer(NestWriter):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 
 from annotator.analysis.loops.obstacle import Obstacle
@@ -14,10 +14,7 @@ from annotator.ir.directives import Directive, Role
 from annotator.ir.perforation import WORDS, Request, shares_loop
 
 _BLANK = rb"(?:[ \t]|\\\r?\n)"
-_CLAUSE = re.compile(
-    rb"(?s:/\*.*?\*/)|//.*|(?P<clause>%s*,?%s*\b(?:%s)%s*\((?:[^()]|\([^()]*\))*\))"
-    % (_BLANK, _BLANK, "|".join(WORDS).encode(), _BLANK)
-)
+_CLAUSE = rb"(?s:/\*.*?\*/)|//.*|(?P<clause>%s*,?%s*\b(?:%s)\b(?:%s*\((?:[^()]|\([^()]*\))*\))?)"
 _MACRO_MADE = "its directive comes from a macro"
 
 
@@ -41,14 +38,15 @@ def addition(loop: ParallelLoop, text: str, as_clause: bool) -> Edit:
     return Edit(source, start, start, f"{margin}#pragma annotate {text}{newline}")
 
 
-def removals(directive: Directive) -> Iterator[Edit]:
+def removals(directive: Directive, names: Collection[str] = WORDS) -> Iterator[Edit]:
     span = directive.span
-    own = [clause for clause in directive.clauses if clause.name in WORDS]
+    own = [clause for clause in directive.clauses if clause.name in names]
     is_plain = span.text.startswith("#")
     if is_plain and directive.role is Role.HINT and len(own) == len(directive.clauses):
         yield removal(span)
         return
-    found = [x for x in _CLAUSE.finditer(span.source.data, span.start, span.end) if x["clause"]]
+    clause = re.compile(_CLAUSE % (_BLANK, _BLANK, "|".join(names).encode(), _BLANK))
+    found = [x for x in clause.finditer(span.source.data, span.start, span.end) if x["clause"]]
     if not is_plain or len(found) != len(own):
         raise Obstacle(_MACRO_MADE)
     yield from (Edit(span.source, *each.span(), "") for each in found)

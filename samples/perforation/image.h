@@ -20,18 +20,24 @@ static inline int read_field(FILE *file) {
   return number <= LARGEST_SIDE ? number : -1;
 }
 
-static inline unsigned char *read_image(const char *path, int *width, int *height) {
+/* Of a PGM file, or with three channels of a PPM file. */
+static inline unsigned char *read_pixels(const char *path, int channels, int *width, int *height) {
   FILE *file = fopen(path, "rb");
   if (!file) fail("cannot read", path);
-  if (fgetc(file) != 'P' || fgetc(file) != '5') fail("not a binary PGM file", path);
+  if (fgetc(file) != 'P' || fgetc(file) != (channels == 1 ? '5' : '6'))
+    fail(channels == 1 ? "not a binary PGM file" : "not a binary PPM file", path);
   *width = read_field(file);
   *height = read_field(file);
   if (*width < 1 || *height < 1 || read_field(file) != 255) fail("not an 8-bit image", path);
-  size_t count = (size_t)*width * *height;
+  size_t count = (size_t)channels * *width * *height;
   unsigned char *pixels = allocate(count, 1);
   if (fread(pixels, 1, count, file) != count) fail("too short", path);
   fclose(file);
   return pixels;
+}
+
+static inline unsigned char *read_image(const char *path, int *width, int *height) {
+  return read_pixels(path, 1, width, height);
 }
 
 static inline int mirrored(int at, int length) {

@@ -46,6 +46,11 @@ struct Scratch {
 /* Counters that are zero between launches, since each wraps round at its second arrival. */
 unsigned *seams(long long count);
 
+/* Stops the program if a CUDA call failed. */
+void require(cudaError_t status, const char *place);
+/* For the statistics: the error of a sample of predicted loads, and whether a new table was made. */
+void report_check(const char *place, double error, bool rebuilt);
+
 /* ---- Loops ---- */
 
 template <class T> ANNOTATE_ANYWHERE T min(T a, T b) { return b < a ? b : a; }

@@ -395,6 +395,15 @@ Launch::~Launch() {
   timing.seconds += milliseconds / 1e3;
 }
 
+void require(cudaError_t status, const char *place) { check(status, "a table of deltas", place); }
+
+void report_check(const char *place, double error, bool rebuilt) {
+  FILE *file = state().statistics ? fopen(state().statistics, "a") : nullptr;
+  if (!file) return;
+  fprintf(file, "check %.6g %d %s\n", error, rebuilt, place);
+  fclose(file);
+}
+
 Scratch::Scratch(long long bytes) : memory(bytes ? allocate(bytes) : nullptr) {}
 Scratch::~Scratch() { if (memory) release(memory); }
 

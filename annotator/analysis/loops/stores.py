@@ -7,7 +7,13 @@ from collections.abc import Collection, Iterator
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
-from ...ir.walk import children, declared_variables, extreme_called, mentioned_variables, walk
+from ...ir.walk import (
+    compiled_children,
+    declared_variables,
+    extreme_called,
+    mentioned_variables,
+    walk,
+)
 from ..program import Program
 from .forms import assigned
 from .obstacle import Obstacle
@@ -55,7 +61,7 @@ def unmodelled(node: e.Node) -> Iterator[e.Node]:
     """Its code that may write anything, in the `#if` branches that are compiled."""
     if isinstance(node, e.Opaque) and not is_harmless(node):
         yield node
-    for child in [node.branches[node.active]] if isinstance(node, s.Variants) else children(node):
+    for child in compiled_children(node):
         yield from unmodelled(child)
 
 

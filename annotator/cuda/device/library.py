@@ -119,7 +119,7 @@ def library_call(call: e.Call, arguments: list[str], result: str) -> str:
         return f"{found[1]}{'f' * (result == 'float')}({', '.join(same)})"
     if _CLASSIFIES.fullmatch(name) and t.is_integer(call.arguments[0].type):
         return f"{name}((double)({arguments[0]}))"  # CUDA lacks C++'s overloads for integers
-    if _AS_THEY_ARE.fullmatch(name):
+    if _AS_THEY_ARE.fullmatch(name) or name.startswith("annotate::"):
         return f"{name}({', '.join(arguments)})"
     if name in QUERIES:
         raise NeedsThreads(f"it calls `{name}`, on ", call.span)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
+from typing import TYPE_CHECKING
 
 from ...analysis.loops.obstacle import Obstacle
 from ...analysis.program import Program
@@ -17,12 +18,16 @@ from .names import Names
 from .statements import DevicePrinter
 from .types import Types
 
+if TYPE_CHECKING:
+    from ..predictions import Predictions
+
 _SYSTEM_MACRO = re.compile(r"_\w*|\w+_(MAX|MIN|BIT|DIG)|EOF|NULL")
 
 
 class Module:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, predictions: Predictions) -> None:
         self.program = program
+        self.predictions = predictions
         self.names = Names()
         self.types = Types(self.names)
         self.constants: dict[object, str] = {}

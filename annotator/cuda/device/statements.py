@@ -138,6 +138,7 @@ class DevicePrinter(ExpressionPrinter):
 
     def _directed(self, statement: s.Directed) -> list[str]:
         directive, body = statement.directive, statement.body
+        body = self.module.predictions.body_of(directive) or body
         family, *words = directive.name.split()
         if words[:1] == ["atomic"] and body is not None:
             only_moves = any(clause.name in ("read", "write") for clause in directive.clauses)

@@ -80,7 +80,7 @@ def _shared(
     segment: Segment, segments: Sequence[Segment], grid: Grid, setting: Setting
 ) -> _Shared | None:
     found = serial_form(segment.statement)
-    if found is None:
+    if found is None or found[0].counter in grid.in_order:
         return None
     (form, loop), statement = found, segment.statement
     directive = statement.directive if isinstance(statement, s.Directed) else None

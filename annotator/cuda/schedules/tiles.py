@@ -79,7 +79,7 @@ def in_tiles(grid: Grid, setting: Setting) -> Tiles | None:
     if len(grid.dimensions) < 2 or not grid.is_sized or grid.jumps or grid.last or grid.summed:
         return None
     outside = changed_variables(grid.block) - set(declared_variables(grid.block))
-    if not all(map(is_simple, (*grid.private, *outside))):
+    if grid.in_order or not all(map(is_simple, (*grid.private, *outside))):
         return None
     for x, y in permutations(reversed(grid.dimensions), 2):
         batches = (form for form in grid.dimensions if form is not x and form is not y)

@@ -80,14 +80,26 @@ def counting(counter: e.Ref, first: e.Expr, limit: e.Expr) -> Counted:
     return Counted(counter.variable, first, "<", limit, number(1), True, True)
 
 
+def trips_of(form: Counted) -> e.Expr:
+    """Not above zero for a loop that does not run."""
+    ends = (without_implicit_casts(form.limit), as_stored(form.first))
+    high, low = ends if form.rising else reversed(ends)
+    span = combined(e.Cast(LONG, high), "-", _signed(low))
+    if form.unit_step:
+        return combined(span, "+", int("=" in form.operator))
+    step = _signed(form.step)
+    return combined(
+        combined(combined(span, "+", step), "-", int("=" not in form.operator)), "/", step
+    )
+
+
 class Sieve:
     def __init__(self, form: Counted, rate: Fraction, fresh: Fresh) -> None:
         self.form = form
         self._keeps, self._period = (1 - rate).as_integer_ratio()
         self.longest_gap = -(-self._period // self._keeps) - 1
         self.kept = new_variable(fresh(form.counter.name + KEPT), LONG, const=False)
-        self.trips = self._trips()
-        """Not above zero for a loop that does not run."""
+        self.trips = trips_of(form)
         counter = form.counter.type
         is_short = (counter.size or 8) <= 4 and not t.is_unsigned(counter)
         self.type = WORD if is_short and self._period <= _LONGEST_SHORT_PERIOD else LONG
@@ -96,18 +108,6 @@ class Sieve:
         """The same number, inside the loop."""
         count = combined(combined(self.trips, "*", self._keeps), "+", self._period - 1)
         self.header = counting(self.kept, number(0), combined(count, "/", self._period))
-
-    def _trips(self) -> e.Expr:
-        form = self.form
-        ends = (without_implicit_casts(form.limit), as_stored(form.first))
-        high, low = ends if form.rising else reversed(ends)
-        span = combined(e.Cast(LONG, high), "-", _signed(low))
-        if form.unit_step:
-            return combined(span, "+", int("=" in form.operator))
-        step = _signed(form.step)
-        return combined(
-            combined(combined(span, "+", step), "-", int("=" not in form.operator)), "/", step
-        )
 
     def _narrowed(self, value: e.Expr) -> e.Expr:
         if self.type is LONG:

@@ -16,6 +16,7 @@
 #define __global__
 #define __device__
 #define __host__
+#define __constant__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
@@ -76,6 +77,8 @@ template <class T> cudaError_t cudaMalloc(T **pointer, size_t bytes) {
 template <class T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, T *kernel) {
   return cudaFuncGetAttributes(attributes, (const void *)kernel);
 }
+
+#include "textures.h"
 
 namespace shim {
 

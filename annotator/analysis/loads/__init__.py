@@ -1,0 +1,1 @@
+"""Which loads of a kernel may be predicted from those before them."""

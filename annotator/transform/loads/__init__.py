@@ -1,0 +1,1 @@
+"""Load approximation: a loop's last iterations predict their loads from the earlier ones."""
