@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from .run.accuracy.tuning import tune_accuracy
     from .run.compare import Tolerance
     from .run.ranges import ObservedRanges, observe_ranges
+    from .run.training.deltas import Training, train
     from .run.tune import TuneOptions, Tuning, tune
     from .run.verify import Verification, VerifyOptions, verify
     from .run.verify_cuda import CudaVerification, verify_cuda
@@ -65,6 +66,7 @@ __all__ = [
     "RuleInfo",
     "Session",
     "Tolerance",
+    "Training",
     "TuneOptions",
     "Tuning",
     "Verification",
@@ -79,6 +81,7 @@ __all__ = [
     "rewrite_sources",
     "rule",
     "rules",
+    "train",
     "tune",
     "tune_accuracy",
     "verify",
@@ -109,6 +112,8 @@ _DEFERRED = {
     "observe_ranges": "run.ranges",
     "Report": "engine.tables",
     "Tolerance": "run.compare",
+    "Training": "run.training.deltas",
+    "train": "run.training.deltas",
     "TuneOptions": "run.tune",
     "Tuning": "run.tune",
     "Verification": "run.verify",

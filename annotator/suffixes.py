@@ -12,3 +12,8 @@ HEADERS = CXX_HEADERS | {".h"}
 def ranges_path(source: Path) -> Path:
     """Where `annotate train` keeps the ranges that it saw in the file's code."""
     return source.with_name(f"{source.name}.ranges.json")
+
+
+def deltas_path(source: Path) -> Path:
+    """Where it keeps the tables that predict the loads of the file's loops."""
+    return source.with_name(f"{source.name}.deltas.json")

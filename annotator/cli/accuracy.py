@@ -38,7 +38,8 @@ def _budget(text: str) -> float:
 
 
 def add_accuracy_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("approximating").add_argument
+    group = parser.add_argument_group("approximating")
+    add = group.add_argument
     add("--max-error", type=_budget, metavar="E", help="the error budget, as in 0.1 or 10%%")
     add(
         "--confirm-args",
@@ -53,14 +54,7 @@ def add_accuracy_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the standard input of such an input; may be repeated",
     )
-    add("--output-file", type=Path, metavar="FILE", help="compare this file, not standard output")
-    add("--element", choices=list(ELEMENTS), help="the output is raw binary, of this type")
-    add("--metric", choices=list(METRICS), help="(default: nrmse for an image, else relative)")
-    add(
-        "--metric-command",
-        metavar="COMMAND",
-        help="a shell command that reads the files {exact} and {approximate}, and prints the error",
-    )
+    add_output_options(group)
     add(
         "--backend",
         choices=BACKENDS,
@@ -72,6 +66,18 @@ def add_accuracy_options(parser: argparse.ArgumentParser) -> None:
     add("--exhaustive", action="store_true", help="measure every loop, rate and fix-up")
     add("--no-write", action="store_true", help="leave the source as it is")
     add("--html", type=Path, metavar="FILE", help="also write a page that plots speed and error")
+
+
+def add_output_options(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--output-file", type=Path, metavar="FILE", help="compare this file, not standard output")
+    add("--element", choices=list(ELEMENTS), help="the output is raw binary, of this type")
+    add("--metric", choices=list(METRICS), help="(default: nrmse for an image, else relative)")
+    add(
+        "--metric-command",
+        metavar="COMMAND",
+        help="a shell command that reads the files {exact} and {approximate}, and prints the error",
+    )
 
 
 def check_unused(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
@@ -94,6 +100,7 @@ def run_accuracy(
     settings = replace(settings, building_flags=tuple(database_flags(files, options)))
     tuning = api.tune_accuracy(files, settings, options, _progress)
     if writes:
+        replace_all(tuning.tables)
         tuning = replace(tuning, outcome=api.write(tuning.outcome))
     print_findings((*tuning.findings, *tuning.outcome.findings), sys.stderr)
     print((accuracy_json if args.format == "json" else accuracy_text)(tuning, writes))

@@ -247,7 +247,7 @@ def parse(
         predictor=args.predictor,
     )
     options = configured(options, args)
-    if not parser.prog.endswith("tune"):
+    if not parser.prog.endswith(("train", "tune")):
         _check_wishes(parser, options, Path(next(iter(args.paths), ".")))
     if parser.prog.endswith(_OF_ONE_PROGRAM):
         options = _with_building_flags(options, Path(args.paths[0]))

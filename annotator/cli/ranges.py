@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from annotator import api
 from annotator.edits.writing import replace_all
-from annotator.report.findings import print_findings, to_json
 from annotator.spelling import counted
 
-from .running import database_flags
+from .running import Part, database_flags
 
-_RULE = "fixed-point"
+RULE = "fixed-point"
 
 
 def add_range_options(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +24,7 @@ def add_range_options(parser: argparse.ArgumentParser) -> None:
 
 def train_ranges(
     files: Sequence[Path], given: api.Input, args: argparse.Namespace, options: api.Options
-) -> int:
+) -> Part:
     observed = api.observe_ranges(
         files,
         [given],
@@ -38,21 +36,16 @@ def train_ranges(
     replace_all(observed.files)
     outcome = api.Outcome(())
     if args.write and observed.files:
-        alone = replace(options, select=(_RULE,), extend_select=(), locate_in_result=True)
+        alone = replace(options, select=(RULE,), extend_select=(), locate_in_result=True)
         outcome = api.write(api.rewrite(files, alone))
-    if args.format == "json":
-        document = {
-            "ranges": [asdict(region) for region in observed.regions],
-            "stored": list(observed.files),
-            "written": [file.path for file in outcome.files if file.changed],
-            "notes": observed.notes,
-            "findings": [asdict(finding) for finding in outcome.findings],
-        }
-        print(to_json(document))
-    else:
-        print_findings(outcome.findings, sys.stderr)
-        print("\n".join(_lines(observed, outcome, args.write)))
-    return 2 if outcome.failed else 0
+    document = {
+        "ranges": [asdict(region) for region in observed.regions],
+        "stored": list(observed.files),
+        "written": [file.path for file in outcome.files if file.changed],
+        "notes": list(observed.notes),
+    }
+    lines = list(_lines(observed, outcome, args.write))
+    return Part(document, lines, outcome.findings, outcome.failed)
 
 
 def _lines(observed: api.ObservedRanges, outcome: api.Outcome, writes: bool) -> Iterator[str]:
@@ -71,4 +64,4 @@ def _lines(observed: api.ObservedRanges, outcome: api.Outcome, writes: bool) -> 
             changed = sum(file.changed for file in outcome.files)
             yield f"Wrote hints into {counted(changed, 'file')}."
         else:
-            yield f"`annotate --select {_RULE}` now proposes them, as does --write."
+            yield f"`annotate --select {RULE}` now proposes them, as does --write."

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from annotator import api
 from annotator.cuda.results import CudaOptions
@@ -16,6 +17,15 @@ from annotator.report.findings import print_findings
 from annotator.run.compare import OTHER_ROUNDING, SAME_ARITHMETIC, Tolerance
 from annotator.run.program import DEFAULT_TIMEOUT
 from annotator.suffixes import SOURCES
+
+
+class Part(NamedTuple):
+    """What one kind of training has to say."""
+
+    document: Mapping[str, Any]
+    lines: Sequence[str]
+    findings: Sequence[api.Diagnostic]
+    failed: bool = False
 
 
 def add_running_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -48,7 +58,11 @@ def add_comparing_options(parser: argparse.ArgumentParser) -> None:
         metavar="A",
         help="the absolute difference allowed, for numbers near zero (default: %(default)g)",
     )
-    comparing.add_argument(
+    add_ignored_lines(comparing)
+
+
+def add_ignored_lines(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
         "--ignore-lines",
         action="append",
         default=[],

@@ -31,10 +31,6 @@ Tables = Mapping[str, Mapping[str, Table]]
 """By the key of a loop's code, and then by array and channel."""
 
 
-def deltas_path(source: Path) -> Path:
-    return source.with_name(f"{source.name}.deltas.json")
-
-
 def read_deltas(path: Path) -> Tables:
     """Raises AnnotateError if the file is missing or unusable."""
     document, damaged = read_stored(path, FORMAT_VERSION, "file of deltas", "train")

@@ -22,10 +22,11 @@ from ..ir.load_hints import Request
 from ..ir.substitution import substituted
 from ..ir.walk import declared_variables, directives, mentioned_variables
 from ..spelling import fresh_name
-from ..transform.loads.histories import FLOAT, Means, Sighting
-from ..transform.loads.peeling import peeled
-from ..transform.perforation.sieve import WORD, declare, new_variable
-from .deltas import Table, Tables, deltas_path, read_deltas
+from ..suffixes import deltas_path
+from ..transform.loads.histories import FLOAT, Means, Sighting, outside_call
+from ..transform.loads.peeling import peeled, sampled
+from ..transform.perforation.sieve import WORD
+from .deltas import Table, Tables, read_deltas
 from .device.names import identifier
 from .grids import Grid
 from .rendering import render
@@ -114,26 +115,21 @@ class Predictions:
 def _through_texture(series: Series, request: Request, means: Means, name: str) -> s.Stmt:
     """With `retrain`, a few threads run a copy that also loads what it predicts, and logs both."""
 
-    def call(function: str, result: t.Type, *arguments: e.Expr) -> e.Expr:
-        callee = e.FunctionRef(t.Type(), f"annotate::{function}", function, system=True)
-        return e.Call(result, callee, arguments)
-
     def symbol(text: str) -> e.Expr:
         return e.Literal(t.Type(), None, text)
 
     def delta(table: str, previous: e.Expr) -> e.Expr:
         texture = symbol(f"{name}.tables[{series.tables.index(table)}]")
-        return call("next_delta", FLOAT, texture, previous)
+        return outside_call("annotate::next_delta", FLOAT, texture, previous)
 
-    def watch(stream: Stream, seen: Sighting) -> e.Expr:
-        track = seen.track(series.streams.index(stream))
-        where = symbol(f"{name}.log"), run, number(series.tables.index(seen.table)), track
-        return call("note", t.VOID, *where, *filter(None, (seen.actual, seen.guess)))
+    def watch(run: e.Expr, stream: Stream, seen: Sighting) -> e.Expr:
+        table, track = series.tables.index(seen.table), seen.track(series.streams.index(stream))
+        facts = filter(None, (log, run, number(table), track, seen.actual, seen.guess))
+        return outside_call("annotate::note", t.VOID, *facts)
 
-    plain = peeled(series, request, means._replace(delta=delta))
+    log, means = symbol(f"{name}.log"), means._replace(delta=delta)
+    plain = peeled(series, request, means)
     if request.retrain is None:
         return plain
-    run = new_variable(means.fresh("sampled"), WORD)
-    checked = peeled(series, request, means._replace(delta=delta, watch=watch))
-    begin = declare(run, call("sampled_run", WORD, symbol(f"{name}.log")))
-    return s.Block((begin, s.If(run, checked, plain)))
+    begin = outside_call("annotate::sampled_run", WORD, log)
+    return sampled(series, request, means, begin, watch, plain)

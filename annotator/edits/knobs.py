@@ -25,6 +25,8 @@ class Variant(NamedTuple):
     """By rising strength."""
     own_speed: bool = True
     """If false it is no faster than those before it, and is tried only where they err too much."""
+    is_trained: bool = False
+    """It needs the tables of `annotate train`, and CUDA."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from ..ir.walk import statements_of, walk
 from .findings import Edit
 from .lines import Line, one_level, starts_line, wrapped
 
-_COMMENT = re.compile(rb"/\*.*?\*/|//(?:[^\r\n\\]|\\.)*", re.S)
+COMMENT = re.compile(rb"/\*.*?\*/|//(?:[^\r\n\\]|\\.)*", re.S)
 _ELSE = re.compile(rb"(?:\s|/\*(?:[^*]|\*(?!/))*\*/|(?://|#)[^\r\n]*[\r\n])*else\b")
 _LAST_COMMENT = re.compile(rb"[ \t]*(?://[^\r\n\\]*|/\*(?:(?!\*/).)*\*/)(?=[ \t]*[\r\n])")
 _ROWS = re.compile(r"\r\n|\n|\r")
@@ -56,7 +56,7 @@ class NestWriter(Printer):
     def _find_comments(self) -> Iterator[Span]:
         whole, start = self._span, self._span.start
         for leaf in (*self._leaves, whole._replace(start=whole.end)) if self._leaves else ():
-            for match in _COMMENT.finditer(self._source.data, start, leaf.start):
+            for match in COMMENT.finditer(self._source.data, start, leaf.start):
                 yield Span(self._source, *match.span())
             start = leaf.end
 
@@ -136,7 +136,7 @@ class NestWriter(Printer):
 
     def _header_span(self, loop: s.Loop) -> Span:
         data, end = self._source.data, loop.step.span.end if loop.step else loop.span.start
-        gap = _COMMENT.sub(lambda found: b" " * len(found[0]), data[end : loop.body.span.start])
+        gap = COMMENT.sub(lambda found: b" " * len(found[0]), data[end : loop.body.span.start])
         return loop.span._replace(end=end + len(gap.rstrip()))
 
     def _header(self, loop: s.Loop) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..edits.writing import Change, WriteError, write_together
+from ..errors import AnnotateError
 from .options import Options
 from .project.members import Project, Unreadable, read
 from .results import Basis, FileResult, Outcome, failure
@@ -21,6 +22,15 @@ def read_files(
     project = Project(options)
     project.give_paths(paths)
     return {file.name: file.data for file in project.files.values()}, project.failures
+
+
+def read_program(paths: Iterable[Path | str], options: Options) -> dict[Path, bytes]:
+    """For a command that needs all of its files."""
+    contents, failures = read_files(map(Path, paths), options)
+    if failures or not contents:
+        errors = "".join(f"\n{finding}" for file in failures for finding in file.findings)
+        raise AnnotateError(f"name the source files of one program{errors}")
+    return contents
 
 
 def write_files(outcome: Outcome) -> Outcome:

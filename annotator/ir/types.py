@@ -133,6 +133,13 @@ def is_unsigned(type_: Type) -> bool:
     return isinstance(type_, ScalarType) and type_.kind is Arithmetic.UNSIGNED
 
 
+def limits(integer: Type) -> tuple[int, int]:
+    """The least and the greatest value."""
+    bits = 8 * (integer.size or 8)
+    least = 0 if is_unsigned(integer) else -(1 << bits - 1)
+    return least, least + (1 << bits) - 1
+
+
 def holds_pointers(type_: Type) -> bool:
     type_ = innermost(type_)
     if isinstance(type_, RecordType):

@@ -19,6 +19,15 @@ class KernelTime:
 
 
 @dataclass(frozen=True)
+class Check:
+    """Of a loop with `retrain`, after one launch."""
+
+    place: str
+    error: float
+    rebuilt: bool
+
+
+@dataclass(frozen=True)
 class Statistics:
     device: str
     """Empty if the program did not use one."""
@@ -29,6 +38,7 @@ class Statistics:
     copies_to_host: int
     bytes_to_device: int
     bytes_to_host: int
+    checks: tuple[Check, ...] = ()
 
     @property
     def launches(self) -> int:
@@ -49,6 +59,7 @@ def parse_statistics(text: str) -> Statistics:
     device, allocations = "", 0
     kernels: dict[str, KernelTime] = {}
     copies, moved = {"to": 0, "from": 0}, {"to": 0, "from": 0}
+    checks = []
     for line in text.splitlines():
         try:
             match line.split():
@@ -62,6 +73,8 @@ def parse_statistics(text: str) -> Statistics:
                 case ["to" | "from" as direction, size, count]:
                     moved[direction] += int(size)
                     copies[direction] += int(count)
+                case ["check", miss, rebuilt, *words]:
+                    checks.append(Check(" ".join(words), float(miss), rebuilt == "1"))
                 case ["allocations", count]:
                     allocations += int(count)
                 case ["device", *words]:
@@ -69,5 +82,12 @@ def parse_statistics(text: str) -> Statistics:
         except ValueError as error:
             raise AnnotateError(f"the program's statistics are damaged: `{line}`") from error
     return Statistics(
-        device, kernels, allocations, copies["to"], copies["from"], moved["to"], moved["from"]
+        device,
+        kernels,
+        allocations,
+        copies["to"],
+        copies["from"],
+        moved["to"],
+        moved["from"],
+        tuple(checks),
     )

@@ -7,7 +7,7 @@ import struct
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import resources
 from itertools import accumulate
 from pathlib import Path
@@ -18,19 +18,16 @@ from annotator.analysis.approximation.observations import (
     read_records,
     written_records,
 )
-from annotator.engine.files import read_files
+from annotator.engine.files import read_program
 from annotator.engine.options import Options
 from annotator.engine.probing import Probed, Slot, with_probes
 from annotator.errors import AnnotateError
-from annotator.frontend.directives import uses_openacc
 from annotator.suffixes import ranges_path
 
 from .accuracy.options import Input
-from .dialects import buildable
-from .discovery import choose_device
-from .program import DEFAULT_TIMEOUT, BuildError, Program, build
-from .trials import Runner
-from .workspace import Allowance, Workspace
+from .accuracy.running import run_for_output
+from .probed import build_probed, check_ending
+from .program import DEFAULT_TIMEOUT, Program
 
 _VARIABLE = "ANNOTATE_RANGES"
 _MATHEMATICS = re.compile(r"(std::)?(sqrt|exp|log|pow|a?(sin|cos|tan)2?|f?(abs|min|max))f?\(\)")
@@ -65,10 +62,7 @@ def observe_ranges(
 ) -> ObservedRanges:
     """Builds one whole program with probes, and runs it on each input. Writes nothing."""
     options = options or Options()
-    contents, failures = read_files(map(Path, paths), options)
-    if failures or not contents:
-        errors = "".join(f"\n{finding}" for file in failures for finding in file.findings)
-        raise AnnotateError(f"name the source files of one program{errors}")
+    contents = read_program(paths, options)
     probed = with_probes(contents, options)
     seen: dict[Slot, Seen] = {}
     odd: dict[Slot, None] = {}
@@ -93,28 +87,14 @@ def _build(
 
     folder = resources.files("annotator.templates").joinpath("fixed")
     text = folder.joinpath("observe.c.j2").read_text("utf-8")
-    recorder, header = scratch / "observe.c", scratch / "observe.h"
-    header.write_bytes(folder.joinpath("observe.h").read_bytes())
-    recorder.write_text(
-        Template(text, undefined=StrictUndefined, trim_blocks=True).render(
-            rows=[row for probe in probed.probes for row in probe],
-            firsts=[0, *accumulate(map(len, probed.probes))],
-            slots=len(probed.slots),
-            variable=_VARIABLE,
-        )
+    recorder = Template(text, undefined=StrictUndefined, trim_blocks=True).render(
+        rows=[row for probe in probed.probes for row in probe],
+        firsts=[0, *accumulate(map(len, probed.probes))],
+        slots=len(probed.slots),
+        variable=_VARIABLE,
     )
-    openacc = any(map(uses_openacc, probed.contents.values()))
-    device, _ = choose_device("host", compiler, openacc=openacc)
-    device = replace(device, flags=(*device.flags, "-O2", "-w"))
-    files, flags = buildable(device, probed.contents, flags)
-    view = Workspace(scratch / "build", files, Allowance(0, 0))
-    try:
-        compiled = build(device, [recorder], scratch / "observe.o", ["-c"]).executable
-        inputs = [*map(view.path, sources), compiled]
-        flags = (*view.flags(flags), "-include", str(header))
-        return build(device, inputs, scratch / "program", flags, folder=view.folder)
-    except BuildError as error:
-        raise BuildError(f"the program does not build with {device.compiler}:\n{error}") from error
+    header = folder.joinpath("observe.h").read_text("utf-8")
+    return build_probed(probed.contents, sources, flags, compiler, scratch, header, recorder)
 
 
 def _run(
@@ -122,22 +102,8 @@ def _run(
 ) -> Iterator[tuple[int, bool, float, float]]:
     log = scratch / "ranges"
     log.write_bytes(b"")
-    folder = Runner(scratch / "view", given.arguments, timeout, given.stdin).fresh_view().folder
-    run = program.run(
-        given.arguments,
-        timeout=timeout,
-        folder=folder,
-        stdin=given.stdin,
-        environment={_VARIABLE: str(log)},
-    )
-    if run.failure or run.status:
-        lines = [f"the program {run.failure or f'exited with status {run.status}'}"]
-        lines += run.stderr.splitlines()[-3:]
-        if run.timed_out:
-            lines.append("help: raise --timeout, or ask for less work; probes slow it down")
-        elif not given.arguments:
-            lines.append("help: if it needs arguments, pass --args")
-        raise AnnotateError("\n".join(lines))
+    run, _ = run_for_output(program, given, None, timeout, scratch / "view", {_VARIABLE: str(log)})
+    check_ending(run, given.arguments)
     for index, is_odd, *ends in map(str.split, log.read_text().splitlines()):
         low, high = struct.unpack(">2d", bytes.fromhex("".join(ends)))
         yield int(index), is_odd == "1", low, high

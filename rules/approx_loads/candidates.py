@@ -106,7 +106,8 @@ class Candidates:
         if not (window.loop.exact and starts_line(place)):
             raise Obstacle("it comes from a macro, or does not start a line")
         series, passed_over = self.survey.choose(window)
-        notes += [declined(x.span, f"{shown(x.span)} stays exact", why) for x, why in passed_over]
+        firsts = {shown(x.span): (x.span, why) for x, why in reversed(passed_over)}
+        notes += [declined(span, f"{x} stays exact", why) for x, (span, why) in firsts.items()]
         if series.streams:
             kernels = [kernel for kernel, _ in self.survey.callers.get(function, ())]
             kernel = kernels[0] if code is function.body else code

@@ -57,7 +57,9 @@ def _knob(candidate: Candidate, wishes: Wishes) -> Knob:
         remark += f"; its error feeds back through `{candidate.feedback.name}`"
     predictors = [wishes.predictor] if wishes.predictor else PREDICTORS
     ladders = ((x, tuple(_notches(candidate, x, wishes.fraction))) for x in predictors)
-    variants = tuple(Variant(name, notches) for name, notches in ladders if notches)
+    variants = tuple(
+        Variant(name, own, is_trained=name == "texture") for name, own in ladders if own
+    )
     return Knob(window.loop.span, window.subject, remark, candidate.kernel, variants, RULE)
 
 

@@ -7,7 +7,7 @@ import re
 from annotator.analysis.loops.obstacle import Obstacle
 from annotator.edits.findings import Edit
 from annotator.edits.lines import Line, removal, starts_line
-from annotator.edits.nests import NestWriter
+from annotator.edits.nests import COMMENT, NestWriter
 from annotator.ir import expressions as e
 from annotator.ir import statements as s
 from annotator.ir.clause_text import clause_texts
@@ -45,6 +45,7 @@ class _Writer(NestWriter):
         self._is_cxx = is_cxx
         calls = (node for node in walk(original) if isinstance(node, e.Call))
         self._calls = {call.callee: call for call in calls if is_cxx}
+        self._declarations = {x.span: x for x in walk(original) if isinstance(x, s.Declare)}
 
     def _spell(self, expr: e.Expr) -> tuple[str, int]:
         if isinstance(expr, e.Unary) and expr.operator == "*" and expr.span is not NOWHERE:
@@ -86,6 +87,8 @@ class _Writer(NestWriter):
                 first, *others = (text for _, text in clause_texts(statement.directive.text))
                 line = Line((f"#pragma {first}", *others))
                 return [*self.directive(line, margin), *self.rows(body, margin)]
+            case s.Declare() if text := self._declaration_text(statement):
+                return [margin + text]
             case s.Block():
                 return self._braced("", statement, margin)
             case s.Loop(keyword="for") if not _declares_several(statement.start):
@@ -101,11 +104,42 @@ class _Writer(NestWriter):
                 return rows[:-1] + self._braced("} else ", rest, margin) if rest else rows
         return [margin + row for row in self.statement(statement).split("\n")]
 
+    def _declaration_text(self, new: s.Declare) -> str | None:
+        """With the author's words for its type, which may be `auto` or a reference."""
+        old = self._declarations.get(new.span)
+        if old is None or not old.exact or len(old.declarators) != len(new.declarators):
+            return None
+        text, span = "", old.span
+        for (variable, was), (same, value) in zip(old.declarators, new.declarators, strict=True):
+            if variable is not same or (value is not was and not (was and value)):
+                return None
+            if was and value and value is not was:
+                before = self.text_of(span._replace(end=was.span.start))
+                span = span._replace(start=was.span.end)
+                if not (
+                    before.rstrip().endswith("=") and span.text.lstrip().startswith((",", ";"))
+                ):
+                    return None
+                text += before + self.expr(value, ASSIGNMENT)
+        return text + self.text_of(span)
+
     def _braced(self, head: str, body: s.Stmt, margin: str) -> list[str]:
         is_new_block = isinstance(body, s.Block) and body not in self._verbatim
         members = body.statements if is_new_block and isinstance(body, s.Block) else (body,)
-        rows = (row for member in members for row in self.rows(member, margin + self.level))
+        rows, inner, at = [], margin + self.level, body.span.start
+        for member in members:
+            if is_new_block and body.span is not NOWHERE and member.span is not NOWHERE:
+                rows += self._comments_in(
+                    body.span._replace(start=at, end=member.span.start), inner
+                )
+                at = member.span.end
+            rows += self.rows(member, inner)
         return [f"{margin}{head}{{", *rows, margin + "}"]
+
+    def _comments_in(self, gap: Span, margin: str) -> list[str]:
+        """Those between two of the author's statements."""
+        found = COMMENT.finditer(gap.source.data, gap.start, gap.end)
+        return [row for x in found for row in self.copy(Span(gap.source, *x.span()), margin)]
 
     def _declarator(self, declarator: s.Declarator) -> str:
         """In a template, a type's name would be that of one instance."""

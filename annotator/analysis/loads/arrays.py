@@ -110,6 +110,8 @@ class Arrays:
             return expr if value is None else self.array(value, seen | {expr.variable})
         if isinstance(expr, e.Member) and self._is_named_array(expr):
             return expr
+        if isinstance(expr, e.Unary) and expr.operator == "&":
+            return self.array(expr.operand, seen)
         parts = [child for child in children(expr) if isinstance(child, e.Expr)]
         wholes = (x for x in parts if t.pointee(x.type) or isinstance(x.type, t.RecordType))
         found = (self.array(whole, seen) for whole in wholes)
@@ -144,12 +146,16 @@ class Arrays:
     def is_own(self, place: e.Expr) -> bool:
         array = self.array(place)
         variable = holding_variable(array) if array else None
-        if variable is None:
+        if array is None or variable is None:
             return array is None
-        is_pointer = isinstance(array and array.type, t.PointerType)
+        if variable.reference and isinstance(t.pointee(variable.type), t.ScalarType):
+            return True
+        goes_beyond = t.holds_pointers(array.type) and not (
+            isinstance(place, e.Index | e.Member) and holding_variable(place)
+        )
         is_copy = variable.storage is e.Storage.PARAMETER and self.code is self.function.body
-        is_number = isinstance(t.pointee(variable.type), t.ScalarType) and variable.reference
-        return is_number or (not is_pointer and (variable in self._own or is_copy))
+        is_copy &= not isinstance(variable.type, t.ArrayType)
+        return not goes_beyond and (variable in self._own or is_copy)
 
     def stores(self, node: e.Node) -> Iterator[e.Expr]:
         """The places that it assigns to, and the pointers that it gives to functions that write."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from annotator.cuda.deltas import Tables
 from annotator.cuda.results import CudaOptions, Launched
 from annotator.engine.cuda import cuda_sources
 from annotator.engine.options import Options
@@ -41,6 +42,8 @@ class Generated(NamedTuple):
 class Backend(Protocol):
     name: str
     device: Device
+    deltas: Tables
+    """For the settings that predict loads through a texture."""
 
     def generate(self, contents: Contents, options: Options) -> Generated:
         """Parses, so it is for a process of its own."""
@@ -94,9 +97,10 @@ class _Cuda:
 
     def __init__(self, builder: CudaBuilder, settings: CudaOptions) -> None:
         self._builder, self._settings, self.device = builder, settings, builder.device
+        self.deltas: Tables = {}
 
     def generate(self, contents: Contents, options: Options) -> Generated:
-        made = cuda_sources(contents, options, self._settings)
+        made = cuda_sources(contents, options, replace(self._settings, deltas=self.deltas))
         files = None if made.failed else made.files
         return Generated(made.findings, files, (), made.program, made.kernels)
 
@@ -111,6 +115,7 @@ class _Directives:
         self, device: Device, sources: list[Path], flags: tuple[str, ...], scratch: Path
     ) -> None:
         self.device, self._sources, self._flags, self._scratch = device, sources, flags, scratch
+        self.deltas: Tables = {}
 
     def generate(self, contents: Contents, options: Options) -> Generated:
         outcome = lower_sources(contents, options)

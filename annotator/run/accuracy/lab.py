@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from annotator.errors import AnnotateError
-from annotator.ir.source import encode
 from annotator.run.program import Program, Run
-from annotator.run.trials import Runner
 
 from .building import Builds
 from .judges import Judge, judge_for
 from .ledger import EXACT, TUNING_INPUT, Failure, Sample, Setting
 from .options import AccuracyOptions
 from .outputs import Unreadable
+from .running import run_for_output
 
 _PATIENCE, _LEAST_PATIENCE = 10, 10.0
 """A setting gets that many times the exact program's time, or that many seconds."""
@@ -52,12 +51,9 @@ class ProgramLab:
 
     def _execute(self, program: Program, setting: Setting, input_: int) -> tuple[Run, bytes | None]:
         options = self._options
-        arguments, stdin = options.inputs[input_]
         limit = options.timeout if setting == EXACT else self._limits[input_]
-        folder = Runner(self._scratch / "view", arguments, limit, stdin).fresh_view().folder
-        name = options.output_file
-        before = name and _stamp(folder / name)
-        run = program.run(arguments, timeout=limit, folder=folder, stdin=stdin)
+        given, view = options.inputs[input_], self._scratch / "view"
+        run, output = run_for_output(program, given, options.output_file, limit, view)
         self.runs += 1
         if setting == EXACT:
             self._limits[input_] = min(limit, max(_PATIENCE * run.seconds, _LEAST_PATIENCE))
@@ -65,11 +61,7 @@ class ProgramLab:
             self.latest[setting] = Run(
                 0, "", "", run.seconds, False, run.counts, {}, run.statistics
             )
-        if name is None:
-            return run, encode(run.stdout)
-        # A file that an earlier run left must not pass for this one's.
-        is_fresh = _stamp(folder / name) not in (None, before)
-        return run, (folder / name).read_bytes() if is_fresh else None
+        return run, output
 
     def _ending(self, run: Run) -> Failure | None:
         if run.failure or run.status:
@@ -110,13 +102,6 @@ class ProgramLab:
             lines += run.stderr.splitlines()[-3:]
             lines += [] if arguments else ["help: if it needs arguments, pass --args"]
         return "\n".join(lines)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    if not path.is_file():
-        return None
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns
 
 
 def _printed_time(pattern: str, run: Run) -> float | Failure:

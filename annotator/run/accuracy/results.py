@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.engine.results import Diagnostic, Outcome
@@ -80,6 +81,8 @@ class AccuracyTuning:
     runs: int
     outcome: Outcome
     """The sources with the winner's hints and no earlier ones, for `write`."""
+    tables: Mapping[Path, bytes] = field(default_factory=dict)
+    """The files to store with them, if the winner predicts loads through a texture."""
 
     @property
     def front(self) -> list[Candidate]:

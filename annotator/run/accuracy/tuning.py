@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from annotator.edits.knobs import Knob
-from annotator.engine.files import read_files
+from annotator.engine.files import read_program
 from annotator.engine.knobs import Panel, find_knobs, without_approximation
 from annotator.engine.options import Options
 from annotator.engine.results import Basis, FileResult, Outcome
@@ -23,6 +24,7 @@ from .options import AccuracyOptions
 from .results import AccuracyTuning, Candidate, Choice, Confirmation, Site
 from .search import Winner, search
 from .sources import Sources
+from .tables import with_tables
 from .wording import amount, described, measured
 
 _LEAST_SHARE = 0.01
@@ -38,10 +40,7 @@ def tune_accuracy(
     """Searches the approximations of one whole program. Writes no source."""
     settings.validate()
     options = options or Options()
-    contents, failures = read_files(map(Path, paths), options)
-    if failures or not contents:
-        errors = "".join(f"\n{finding}" for file in failures for finding in file.findings)
-        raise AnnotateError(f"name the source files of one program{errors}")
+    contents = read_program(paths, options)
     panel = find_knobs(contents, options)
     if not panel.knobs and not panel.findings:
         raise AnnotateError(
@@ -52,9 +51,15 @@ def tune_accuracy(
     with tempfile.TemporaryDirectory(prefix="annotate-") as name:
         scratch = Path(name).resolve()
         with open_backend(contents, settings, scratch, notes) as backend:
-            builds = Builds(sources, backend, without_approximation(options), progress)
+            options, is_cuda = without_approximation(options), backend.name == "cuda"
+            knobs, training = with_tables(panel.knobs, sources, settings, options, is_cuda, notes)
+            panel, backend.deltas = replace(panel, knobs=knobs), training.tables
+            builds = Builds(sources, backend, options, progress)
             lab = ProgramLab(builds, settings, scratch)
-            return _Tuner(panel, sources, backend, builds, lab, settings, notes, progress).run()
+            found = _Tuner(panel, sources, backend, builds, lab, settings, notes, progress).run()
+    chosen = {(x.site, x.variant) for x in found.winner.choices} if found.winner else ()
+    trained = ((at, x.name) for at, knob in enumerate(knobs) for x in knob.variants if x.is_trained)
+    return replace(found, tables=training.files) if any(x in chosen for x in trained) else found
 
 
 class _Tuner:

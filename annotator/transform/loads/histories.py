@@ -20,6 +20,7 @@ from ...analysis.paths import number
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
+from ...ir.arithmetic import fold
 from ...ir.load_hints import Request
 from ..perforation.sieve import LONG, WORD, Fresh, combined, compared, declare, new_variable
 from .counts import count_of, turn_of
@@ -60,6 +61,11 @@ class Means(NamedTuple):
     """If given, the epilogue loads too, only to compare."""
     stays_exact: bool = False
     """The loaded value is used, and not the guess."""
+
+
+def outside_call(name: str, result: t.Type, *arguments: e.Expr) -> e.Expr:
+    """Of a function that the back end supplies."""
+    return e.Call(result, e.FunctionRef(t.Type(), name, name, system=True), arguments)
 
 
 def in_sequence(step: Step) -> e.Expr:
@@ -104,8 +110,8 @@ class History:
         if role not in self._variables:
             type_ = whole = replace(type_, const=False)
             lanes = self._lanes if by_lane else []
-            for form in reversed(lanes):
-                whole = t.ArrayType(whole, count_of(form))
+            for length in map(count_of, reversed(lanes)):
+                whole = t.ArrayType(whole, length, size=(whole.size or 0) * (fold(length) or 0))
             place: e.Expr = new_variable(
                 self._means.fresh(f"{self._stem}_{role}"), whole, const=False
             )
@@ -212,10 +218,8 @@ def _as(type_: t.Type, value: e.Expr) -> e.Expr:
 
 
 def _saturated(value: e.Expr, type_: t.ScalarType) -> e.Expr:
-    kind, bits = value.type, 8 * (type_.size or 8)
-    least = 0 if t.is_unsigned(type_) else -(1 << bits - 1)
-    most = least + (1 << bits) - 1
-    low, high = _real(least, kind), _real(most if bits < 64 else nextafter(most, 0), kind)
+    kind, (least, most) = value.type, t.limits(type_)
+    low, high = _real(least, kind), _real(most if most < 1 << 53 else nextafter(most, 0), kind)
     rounded = value
     if t.is_floating(kind):
         half = _real(0.5, kind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...analysis.loads.streams import Series, Stream
 from ...analysis.loads.windows import Window
@@ -21,7 +22,7 @@ from ..perforation.sieve import (
     new_variable,
 )
 from .counts import count_of, plain, turn_of, value_at, wide
-from .histories import History, Means, Step, in_sequence
+from .histories import History, Means, Sighting, Step, in_sequence
 
 
 def peeled(series: Series, request: Request, means: Means) -> s.Block:
@@ -54,6 +55,20 @@ def peeled(series: Series, request: Request, means: Means) -> s.Block:
         return s.Block((*before, *halves))
     rows = s.Block((*inside, *halves))
     return s.Block((*before, substituted(window.loop, lambda x: rows if x is row else None)))
+
+
+def sampled(
+    series: Series,
+    request: Request,
+    means: Means,
+    begin: e.Expr,
+    watch: Callable[[e.Expr, Stream, Sighting], e.Expr],
+    otherwise: s.Stmt,
+) -> s.Block:
+    """`begin` gives a number for this run of the loop if it is to be watched, and else 0."""
+    run = new_variable(means.fresh("sampled"), begin.type)
+    watched = peeled(series, request, means._replace(watch=partial(watch, run)))
+    return s.Block((declare(run, begin), s.If(run, watched, otherwise)))
 
 
 def _named(name: str, value: e.Expr, statements: list[s.Stmt], fresh: Fresh) -> e.Expr:
