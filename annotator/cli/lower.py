@@ -21,7 +21,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="annotate lower",
         usage="annotate lower FILE [--to openmp] [-o OUT] [OPTIONS] [-- COMPILER FLAGS]",
-        description="Expands perforation into plain OpenMP or OpenACC, and keeps every other byte.",
+        description="Expands approximation hints into plain code, and keeps every other byte.",
         allow_abbrev=False,
     )
     parser.add_argument("path", type=Path, metavar="FILE")

@@ -15,7 +15,8 @@ from .stored import read_stored
 FORMAT_VERSION = 1
 MOST_BYTES = 12_000
 """The paper's texture cache holds 12 kB."""
-MOST_TEXELS = 129
+MOST_TEXELS = 33
+"""Fetches of neighbouring threads are up to three times as slow where they lie far apart."""
 _FEWEST_TEXELS = 5
 _LARGEST_FLOAT = 3e38
 

@@ -17,7 +17,7 @@ from ..ir.statements import Unit
 from .faults import Abandoned, guarded
 from .memo import Memo, Reading
 from .project.jobs import Job, Role
-from .registry import APPROXIMATIONS, all_rules
+from .registry import all_rules
 from .workers import Watch
 
 
@@ -99,7 +99,7 @@ class Versions:
 
     def _frontend(self, path: Path, sources: Iterable[Source]) -> Frontend:
         self._watch([path])
-        rules = (*all_rules(), *APPROXIMATIONS)
+        rules = tuple(all_rules())
         return Frontend(self._flags[path], sources, rules, self._memo.read)
 
     def _parse(self, path: Path) -> Unit:

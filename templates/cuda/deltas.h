@@ -12,6 +12,7 @@ namespace annotate {
 struct Texture {
   cudaTextureObject_t object;
   float scale;  // from a delta to a normalised coordinate, about the middle texel
+  float peak;   // what a texel of 1 stands for
 };
 
 /* One number of one load, by a thread that checks. */
@@ -37,7 +38,7 @@ template <int N> struct Deltas {
 
 /* The hardware interpolates between two texels, and takes the end for what lies beyond it. */
 ANNOTATE_DEVICE float next_delta(const Texture &table, float previous) {
-  return tex1D<float>(table.object, previous * table.scale + 0.5f);
+  return tex1D<float>(table.object, previous * table.scale + 0.5f) * table.peak;
 }
 
 /* 0 for a thread that does not check; otherwise a number for this run of the loop. */
@@ -126,7 +127,8 @@ template <int N> class Tables {
 
  private:
   void create() {
-    const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    // The hardware filters 16 bits twice as fast as 32.
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<short>();
     for (int k = 0; k < N; k++) {
       require(cudaMallocArray(&arrays[k], &format, tables[k].deltas.size()), place);
       cudaResourceDesc resource{};
@@ -135,6 +137,7 @@ template <int N> class Tables {
       cudaTextureDesc reading{};
       reading.addressMode[0] = cudaAddressModeClamp;
       reading.filterMode = cudaFilterModeLinear;
+      reading.readMode = cudaReadModeNormalizedFloat;
       reading.normalizedCoords = 1;
       require(cudaCreateTextureObject(&deltas.tables[k].object, &resource, &reading, nullptr), place);
       upload(k);
@@ -146,11 +149,15 @@ template <int N> class Tables {
   }
 
   void upload(int k) {
-    const std::vector<float> texels(tables[k].deltas.begin(), tables[k].deltas.end());
-    const size_t count = texels.size(), bytes = count * sizeof(float);
+    double peak = 0;
+    for (double delta : tables[k].deltas) peak = max(peak, fabs(delta));
+    std::vector<short> texels;
+    for (double delta : tables[k].deltas) texels.push_back(peak ? lround(delta / peak * 32767) : 0);
+    const size_t count = texels.size(), bytes = count * sizeof(short);
     require(cudaMemcpy2DToArray(arrays[k], 0, 0, texels.data(), bytes, bytes, 1, cudaMemcpyHostToDevice), place);
     // The centres of the first and last texels lie half a texel inside 0 and 1.
     deltas.tables[k].scale = (count - 1) / (2 * tables[k].reach * count);
+    deltas.tables[k].peak = peak;
   }
 
   /* The next launch has as many threads check as would fill half of the log. */

@@ -183,6 +183,7 @@ def test_rules():
         b"offload",
         b"triangular",
         b"perforation",
+        b"approx-loads",
         b"fixed-point",
         b"missing-map",
         b"data-reuse",

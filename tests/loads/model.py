@@ -1,7 +1,8 @@
 """What the predictors give, in NumPy. It shares no code with the tool.
 
 Each function gives the least and the greatest value that a load may have. They differ only by
-the texture hardware's precision: a coordinate is rounded to 1/256 of a texel.
+the texture hardware's precision: a coordinate is rounded to 1/256 of a texel, and a texel and
+the result to 16 bits.
 """
 
 from fractions import Fraction
@@ -40,11 +41,12 @@ def _extrapolated(last, delta, count, predictor, table):
         return last + offsets - slack, last + offsets + slack
     places = np.linspace(-table.reach, table.reach, len(table.deltas))
     step, ends = (places[1] - places[0]) / 256, [(delta, delta)]
+    bit = max(map(abs, table.deltas)) / 32767
     for _ in range(count):
         least, most = ends[-1][0] - step, ends[-1][1] + step
         within = np.array([least, most, *places[(places > least) & (places < most)]])
         deltas = np.interp(within, places, table.deltas)
-        ends.append((deltas.min(), deltas.max()))
+        ends.append((deltas.min() - bit, deltas.max() + bit))
     lows, highs = np.cumsum(ends[1:], axis=0).T
     slack = _FLOAT_ROUNDING * (abs(last) + np.maximum(abs(lows), abs(highs)))
     return last + lows - slack, last + highs + slack

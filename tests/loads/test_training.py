@@ -116,16 +116,16 @@ def test_a_table_is_the_mean_next_delta():
     previous = np.random.default_rng(0).uniform(-4, 4, 100_000)
     table = fit(np.append(previous, 1e9), np.append(np.sin(previous), -1e9))
     assert table.reach == pytest.approx(4, abs=0.01)
-    assert table.deltas == pytest.approx(np.sin(np.linspace(-4, 4, 129)), abs=0.06)
+    assert table.deltas == pytest.approx(np.sin(np.linspace(-4, 4, 33)), abs=0.07)
     assert not any(fit(np.zeros(0), np.zeros(0)).deltas + fit(np.zeros(9), np.zeros(9)).deltas)
 
 
 def test_many_tables_still_fit_in_12_kb(tmp_path):
-    table, path = Table(2.0, tuple(np.linspace(-1, 1, 129) / 3)), tmp_path / "a.c.deltas.json"
-    short, data = stored({"key": {f"array{k}": table for k in range(40)}}, path)
+    table, path = Table(2.0, tuple(np.linspace(-1, 1, 33) / 3)), tmp_path / "a.c.deltas.json"
+    short, data = stored({"key": {f"array{k}": table for k in range(60)}}, path)
     path.write_bytes(data)
     assert len(data) <= 12_000 and read_deltas(path) == short
-    assert short["key"]["array0"].deltas == pytest.approx(table.deltas[::4], abs=1e-4)
+    assert short["key"]["array0"].deltas == pytest.approx(table.deltas[::2], abs=1e-4)
     with pytest.raises(AnnotateError, match="do not fit"):
         stored({"key": {f"array{k}": table for k in range(400)}}, path)
 

@@ -1,9 +1,9 @@
-// One-dimensional float textures, filtered as the CUDA programming guide describes.
+// One-dimensional textures of normalised 16-bit numbers, filtered as the CUDA programming guide describes.
 #pragma once
 
 struct cudaArray {
   size_t width;
-  float *texels;
+  short *texels;
 };
 using cudaArray_t = cudaArray *;
 using cudaTextureObject_t = cudaArray *;
@@ -12,6 +12,7 @@ struct cudaChannelFormatDesc {};
 enum cudaResourceType { cudaResourceTypeArray = 1 };
 enum cudaTextureAddressMode { cudaAddressModeWrap, cudaAddressModeClamp };
 enum cudaTextureFilterMode { cudaFilterModePoint, cudaFilterModeLinear };
+enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
 
 struct cudaResourceDesc {
   cudaResourceType resType;
@@ -25,6 +26,7 @@ struct cudaResourceDesc {
 struct cudaTextureDesc {
   cudaTextureAddressMode addressMode[3];
   cudaTextureFilterMode filterMode;
+  cudaTextureReadMode readMode;
   int normalizedCoords;
 };
 
@@ -32,7 +34,7 @@ template <class T> cudaChannelFormatDesc cudaCreateChannelDesc() { return {}; }
 
 inline cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *, size_t width) {
   *array = new cudaArray{width, nullptr};
-  return cudaMalloc(&(*array)->texels, width * sizeof(float));
+  return cudaMalloc(&(*array)->texels, width * sizeof(short));
 }
 
 inline cudaError_t cudaMemcpy2DToArray(cudaArray_t array, size_t, size_t, const void *from, size_t,
@@ -43,7 +45,8 @@ inline cudaError_t cudaMemcpy2DToArray(cudaArray_t array, size_t, size_t, const 
 inline cudaError_t cudaCreateTextureObject(cudaTextureObject_t *object, const cudaResourceDesc *resource,
                                            const cudaTextureDesc *reading, const void *) {
   if (reading->addressMode[0] != cudaAddressModeClamp || reading->filterMode != cudaFilterModeLinear ||
-      !reading->normalizedCoords || resource->resType != cudaResourceTypeArray)
+      !reading->normalizedCoords || reading->readMode != cudaReadModeNormalizedFloat ||
+      resource->resType != cudaResourceTypeArray)
     abort();
   *object = resource->res.array.array;
   return cudaSuccess;
@@ -59,5 +62,5 @@ template <class T> T tex1D(cudaTextureObject_t array, float x) {
   const double last = array->width - 1.0;
   const double place = rint(fmin(fmax((double)x * array->width - 0.5, 0), last) * 256) / 256;
   const size_t at = place;
-  return (1 - (place - at)) * array->texels[at] + (place - at) * array->texels[at + (at < last)];
+  return ((1 - (place - at)) * array->texels[at] + (place - at) * array->texels[at + (at < last)]) / 32767;
 }
