@@ -17,7 +17,7 @@ from .polynomials import constants, polynomial
 WIDTHS = (32, 64)
 FRACTIONS = range(-64, 121)
 """The bits of fraction that the conversions and functions accept."""
-FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "atan", "asin", "acos", "atan2")
+FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "atan", "asin", "acos", "atan2", "tanh")
 _EXP_LIMIT = Fraction(256)
 _HALF = Fraction(1, 2)
 
@@ -57,6 +57,12 @@ def _exp(use: _Use) -> Fraction:
     # The exponent's last bit (1), the product (2) and its halving (2). 0.7 exceeds log(2).
     drift = min(use.argument, _EXP_LIMIT) * use.constant("log2_e") * Fraction(7, 10)
     return use.ulp / 2 + use.result * (use.fit("exp") + 6 * use.unit + drift)
+
+
+def _tanh(use: _Use) -> Fraction:
+    # (1 - e) / (1 + e) has a slope of at most 2, and y exp(-y) < 1 limits the exponent's drift.
+    inner = _Use(use.width, use.width - 2, Fraction(1), Fraction(1))
+    return use.ulp / 2 + 2 * _exp(inner) + 2 * use.unit
 
 
 def _log(use: _Use) -> Fraction:
@@ -116,6 +122,7 @@ _OPERATIONS: dict[str, tuple[tuple[str, ...], Callable[[_Use], Fraction]]] = {
     "asin": (_FUNCTION, _arccosine),
     "acos": (_FUNCTION, _arccosine),
     "atan2": (_PAIR, _arctangent),
+    "tanh": (_FUNCTION, _tanh),
 }
 _DOMAINS = {"sqrt": (0.0, inf), "log": (ulp(0.0), inf), "asin": (-1.0, 1.0), "acos": (-1.0, 1.0)}
 
