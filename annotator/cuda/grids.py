@@ -170,7 +170,7 @@ def writes_memory(node: e.Node, own: Iterable[e.Variable] = ()) -> bool:
             isinstance(inner, s.Directed) and "atomic" in inner.directive.name
         ):
             return True
-        if isinstance(inner, e.Call) and not is_arithmetic(inner.callee):
+        if isinstance(inner, e.Call) and not is_arithmetic(inner):
             takes_numbers = all(isinstance(x.type, t.ScalarType) for x in inner.arguments)
             if not takes_numbers:
                 return True

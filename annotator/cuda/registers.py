@@ -109,7 +109,7 @@ def _variable_for(element: e.Expr) -> e.Variable:
 def _steady_targets(loop: s.Loop, grid: Grid) -> Iterator[e.Expr]:
     """The elements that each iteration assigns to, and that are its only use of their array."""
     nodes = list(walk(loop))
-    calls = (n for n in nodes if isinstance(n, e.Call) and not is_arithmetic(n.callee))
+    calls = (n for n in nodes if isinstance(n, e.Call) and not is_arithmetic(n))
     if any(isinstance(n, s.Jump | s.Directed) for n in nodes) or any(
         not isinstance(x.type, t.ScalarType) for call in calls for x in call.arguments
     ):

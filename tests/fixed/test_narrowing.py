@@ -94,6 +94,11 @@ NARROW = {
         a[0] = 7; a[2] = -7;
         @map(to: a[0:n]) map(tofrom: b[0:n])
         EACH if (i % 3 != 1) PUT(b[i], GET(a[i]));""",
+    "beside_a_wide_kernel": """
+        @map(to: a[0:n]) map(from: b[0:n])
+        EACH PUT(b[i], GET(a[i]) / 2);
+        @map(tofrom: b[0:1])
+        for (int i = 0; i < 1; i++) b[i] /= 3;""",
     "shared": """
         #pragma omp target map(to: a[:n]) map(from: b[:n])
         #pragma omp teams distribute parallel for shared(a, b)
@@ -230,7 +235,7 @@ def test_an_unseen_caller_may_hold_the_wide_arrays(tmp_path):
 def test_a_region_in_one_file_holds_the_codes_for_another(tmp_path):
     files = {"halve.c": converted(HALVE), "main.c": COMMON + CALLER % "halve(a, b, n);"}
     _, before, after = lowered(tmp_path, files)
-    assert after * 2 == before
+    assert (before, after) == (2 * 1000 * (4 + 4), 2 * 1000 * (1 + 2))
 
 
 HELD = "#pragma omp target data map(tofrom: a[0:n])\n{\n@map(tofrom: a[0:n])\nEACH PUT(a[i], GET(a[i]));\n%s\n}"
@@ -304,3 +309,30 @@ def test_a_checked_build_sees_values_drift_out_of_range_on_the_device(tmp_path):
     out.write_bytes(result.after)
     (run,) = run_all([out], tmp_path / "narrow", ["-DANNOTATE_CHECKED"], [(8, 6)])
     assert re.search(r"heat.c:\d+: now is 1\.\d+, outside its range", run.stdout + run.stderr)
+
+
+GUARDED = """
+#pragma annotate fixed range(m, 0, 1) range(x, 0, 1) range(n, 1, 64) max_error(0.05)
+static void multiply(int n, const float *m, const float *x, float *y) {
+  @map(to: m[0:n*n], x[0:n]) map(from: y[0:n])
+  EACH { float sum = 0; for (int j = 0; j < n; j++) sum += m[i * n + j] * x[j]; y[i] = sum; }
+}
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]);
+  float *m = make(n * n, 1), *x = make(n, 2), *y = make(n, 3);
+  #pragma omp target data map(to: m[0:n*n])
+  for (int t = 0; t < 3; t++) multiply(n, m, x, y);
+  EACH printf("%.9g\\n", y[i]);
+}
+"""
+
+
+def test_the_kernel_for_counts_out_of_range_stays_exact(tmp_path):
+    source, out = tmp_path / "guarded.c", tmp_path / "lowered.c"
+    source.write_text(COMMON + expand(GUARDED))
+    out.write_bytes(api.lower([source]).files[0].after)
+    exact, narrow = (run_all([x], x.with_suffix(""), [], [(64,), (65,)]) for x in (source, out))
+    assert narrow[0].counts.bytes_moved * 2 == exact[0].counts.bytes_moved
+    pairs = zip(*(map(float, runs[0].stdout.split()) for runs in (exact, narrow)), strict=True)
+    assert 0 < max(abs(a - b) for a, b in pairs) < 0.05
+    assert narrow[1].stdout == exact[1].stdout

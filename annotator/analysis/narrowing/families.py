@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import NamedTuple
 
 from ...ir import expressions as e
 from ...ir import statements as s
-from ...ir.arithmetic import fold
 from ...ir.directives import Dialect, Modifier, Role
 from ...ir.printer import to_c
 from ...ir.source import Span
 from ..execution.executor import Execution
 from ..holds import Presence
-from ..memory import NULL_BUFFER, Base, Buffer, may_alias
+from ..memory import Base, Buffer
 from ..plan.planner import Analysis
 from ..program import lasting_name
-from ..trace import Access, Event, Launch, Mapped, Repeat, Transfer, Unknown, Visit, events, parts
+from ..trace import Access, Launch, Mapped, Transfer, Unknown, Visit, events
 from .codes import Code, Raw, code_for, needed
+from .copies import Copies, Copy, buffers_of, is_twin
 from .uses import Conversion, DeviceCode, Site, Uses, floating_element, rooted, site_at
 
 _OTHER_APPROXIMATIONS = frozenset({"perforation", "approx_loads"})
@@ -92,7 +91,8 @@ class Narrowing:
             for conversion in uses.conversions
         }
         self._executions = analysis.real_executions if self._places else []
-        self._overlaps: list[Buffer] = []
+        self._copies = {execution: Copies(execution) for execution in self._executions}
+        self._overlaps: list[Copy] = []
         for site, uses in self.device.uses.items():
             self._groups.join(site, *uses.feeds)
         for execution in self._executions:
@@ -111,33 +111,18 @@ class Narrowing:
     def _family_of(self, member: Hashable) -> Family | None:
         return self._families.get(self._groups.find(member))
 
-    def _owner(self, base: Base) -> Family | None:
-        return next(map(self._family_of, _buffers(base)), None)
-
     def _link(self, execution: Execution) -> None:
-        written: set[Buffer] = set()
-        held: set[Buffer] = set()
-        used: dict[Buffer, None] = {}
-        for event in execution.events:
-            if isinstance(event, Transfer):
-                for _, mapped, site in _moves(event):
-                    self._groups.join(site, *_buffers(mapped.base))
-                    used.update(dict.fromkeys(_buffers(mapped.base)))
-                    held.update(() if isinstance(event, Launch) else _buffers(mapped.base))
-                    written.update(_buffers(mapped.base) if event.role is Role.UPDATE else ())
-            elif isinstance(event, Access) and event.on_device:
-                own = self._places.get(event.span[:3], event.base)
-                self._groups.join(own, *_buffers(event.base))
-                used.update(dict.fromkeys(_buffers(event.base)))
-                written.update(_buffers(event.base) if event.write else ())
-        for a, b in combinations(used, 2):
-            if self._groups.find(a) == self._groups.find(b) or not written & {a, b}:
-                continue
-            if may_alias(a, b) and (
-                held & {a, b} or any(_sees_own_writes(x, a, b) for x in execution.launches)
-            ):
-                self._groups.join(a, b)
-                self._overlaps.append(a)
+        copies = self._copies[execution]
+        for event in (x for x in execution.events if isinstance(x, Transfer)):
+            for _, mapped, site in _moves(event):
+                self._groups.join(site, *copies.of(event, mapped.base))
+            for access in events(event.body) if isinstance(event, Launch) else ():
+                if isinstance(access, Access) and (used := copies.of(event, access.base)):
+                    self._groups.join(self._places.get(access.span[:3], used[0]), *used)
+        for one, other in copies.overlapping():
+            if self._groups.find(one) != self._groups.find(other):
+                self._groups.join(one, other)
+                self._overlaps.append(one)
 
     def _survey(self, execution: Execution) -> None:
         own: dict[Family, list[Move]] = {}
@@ -148,22 +133,22 @@ class Narrowing:
                     _note(family, move.mapped.base)
                     _check_move(family, move)
             if isinstance(event, Launch):
-                self._survey_kernel(event)
+                self._survey_kernel(event, self._copies[execution])
         for family, moves in own.items():
             family.moves += moves
             _check_holds(family, moves, execution)
 
-    def _survey_kernel(self, launch: Launch) -> None:
+    def _survey_kernel(self, launch: Launch, copies: Copies) -> None:
         for event in events(launch.body):
             if isinstance(event, Unknown):
                 for reached in (x for x in self.families if any(map(event.reaches, x.buffers))):
                     reached.refuse(f"may be used by {event.cause}", event.span)
-            if not isinstance(event, Access) or not (family := self._owner(event.base)):
+            used = copies.of(launch, event.base) if isinstance(event, Access) else []
+            if not (isinstance(event, Access) and used and (family := self._family_of(used[0]))):
                 continue
             _note(family, event.base)
             if event.span[:3] not in self._places:
-                advice = "give that kernel a `fixed` hint too"
-                family.refuse("is used in floating point", event.span, advice)
+                family.refuse("is used in floating point", event.span, _advice_for(launch))
             named = any(x.base is event.base for x in launch.maps if not x.partial)
             if not named and event.holds.presence(event.base) is not Presence.CERTAIN:
                 advice = "give the kernel a section for it, as `missing-map` does"
@@ -210,9 +195,15 @@ class Narrowing:
         family.code = None if family.refusal else code
 
 
+def _advice_for(launch: Launch) -> str:
+    if is_twin(launch):
+        return "an integer's `range` keeps a floating-point kernel; use a constant in its place"
+    return "give that kernel a `fixed` hint too"
+
+
 def _note(family: Family, base: Base) -> None:
-    family.buffers.update(_buffers(base))
-    family.unseen_holders |= any(x.foreign or x.escaped is not None for x in _buffers(base))
+    family.buffers.update(buffers_of(base))
+    family.unseen_holders |= any(x.foreign or x.escaped is not None for x in buffers_of(base))
 
 
 def _too_wide(family: Family, raw: Raw, conversions: list[Conversion]) -> Refusal:
@@ -225,40 +216,10 @@ def _too_wide(family: Family, raw: Raw, conversions: list[Conversion]) -> Refusa
     return Refusal(f"needs {raw.bits} bits for all its loads and stores", finest.node.span, advice)
 
 
-def _buffers(base: Base) -> list[Buffer]:
-    return sorted(base.targets - {NULL_BUFFER}, key=lambda buffer: buffer.born)
-
-
 def _moves(event: Transfer) -> Iterator[Move]:
     for mapped in (entry for entry in event.maps if not entry.partial):
         item = rooted(mapped.item) or mapped.item
         yield Move(event, mapped, site_at(event.directive.span, to_c(item.base)))
-
-
-def _sees_own_writes(launch: Launch, a: Buffer, b: Buffer) -> bool:
-    """Whether an iteration may use one after it has written the other."""
-    counts = (x.items[0].base for x in launch.directive.clauses_named("collapse") if x.items)
-    parallel = next((fold(count) or 1 for count in counts), 1)
-    accesses = list(_accesses(launch.body, 0))
-    for one, other in ((a, b), (b, a)):
-        later = [x.time for x, _ in accesses if other in x.base.targets]
-        for write, depth in accesses if later else ():
-            if (
-                write.write
-                and one in write.base.targets
-                and (depth > parallel or write.time < max(later))
-            ):
-                return True
-    return False
-
-
-def _accesses(items: list[Event], depth: int) -> Iterator[tuple[Access, int]]:
-    """Each with the number of loops round it."""
-    for event in items:
-        if isinstance(event, Access):
-            yield event, depth
-        for part in parts(event):
-            yield from _accesses(part, depth + isinstance(event, Repeat))
 
 
 def _check_move(family: Family, move: Move) -> None:

@@ -42,6 +42,8 @@ _FIXED_POINT = re.compile(
     r"fx\w*?((32|64)_(sh[lr]|round|mulr?|div|clamp|sqrt|exp|log|a?(sin|cos)|atan2?)"
     r"|((32|64)_(from|to)|_check)_(float|double))"
 )
+_PLACE = re.compile(r'".+:\d+: .+"')
+"""What the function that converts an input is given for a checked build."""
 _CLASSIFIES = re.compile(r"isnan|isinf|isfinite|signbit|l?l(round|rint)")
 _RENAMED = {
     "popcount": "__popc({})",
@@ -87,10 +89,12 @@ def is_mathematics(callee: e.Expr) -> bool:
     return pure or _MATHEMATICS.fullmatch(name) is not None
 
 
-def is_arithmetic(callee: e.Expr) -> bool:
+def is_arithmetic(call: e.Call) -> bool:
     """Mathematics, or a routine of fixed-point code, which stands for an operator."""
-    is_routine = isinstance(callee, e.FunctionRef) and _FIXED_POINT.fullmatch(callee.name)
-    return bool(is_routine) or is_mathematics(callee)
+    name = call.callee.name if isinstance(call.callee, e.FunctionRef) else ""
+    last = e.without_casts(call.arguments[1]) if len(call.arguments) == 2 else None
+    reads = name.startswith("read_") and isinstance(last, e.Literal) and _PLACE.fullmatch(last.text)
+    return bool(reads or _FIXED_POINT.fullmatch(name)) or is_mathematics(call.callee)
 
 
 def is_on_host_too(callee: e.Expr) -> bool:

@@ -157,7 +157,7 @@ class Points(Kernel):
 
 def is_light(grid: Grid) -> bool:
     nodes = list(walk(grid.block))
-    calls = any(isinstance(node, e.Call) and not is_arithmetic(node.callee) for node in nodes)
+    calls = any(isinstance(node, e.Call) and not is_arithmetic(node) for node in nodes)
     return not (calls or has_loop(grid.block)) and len(nodes) <= _LARGEST_LIGHT_BODY
 
 

@@ -125,7 +125,7 @@ def _is_uniform(grid: Grid, segment: Segment, form: Counted) -> bool:
 def _is_harmless(body: s.Stmt, changed: set[e.Variable], grid: Grid) -> bool:
     """It also runs for the points beyond the edge, on zeros."""
     for node in walk(body):
-        if isinstance(node, e.Call) and not is_arithmetic(node.callee):
+        if isinstance(node, e.Call) and not is_arithmetic(node):
             return False
         divides = isinstance(node, e.Binary | e.Assign) and node.operator[0] in "/%"
         divisor = children(node)[-1] if divides else None
