@@ -126,7 +126,7 @@ def as_bits(x):
 MODELS = {
     "shl": lambda x, n: math.floor(x * TWO**n),
     "shr": lambda x, n: math.floor(x / TWO**n),
-    "round": lambda x, n: math.floor(x / TWO**n + TWO**-1),
+    "round": lambda x, n: round(x / TWO**n),
     "mul": lambda a, b, n: math.floor(a * b / TWO**n),
     "mulr": lambda a, b, n: math.floor(a * b / TWO**n + TWO**-1),
     "div": lambda a, b, n: math.trunc(a * TWO**n / b) if b else 0,
