@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ...ir import expressions as e
-from ...ir import statements as s
 from ...ir import types as t
 from ...ir.arithmetic import fold
 from .formats import MOST_FRACTION, Format, fitting
@@ -73,8 +72,8 @@ def raw(exact: Interval, format_: Format) -> int:
 
 
 class Constants:
-    def __init__(self, definitions: Iterable[s.Declarator]) -> None:
-        self._globals = {x.variable.key: x.value for x in definitions if x.variable.type.const}
+    def __init__(self, initializer: Callable[[e.Variable], e.Expr | None]) -> None:
+        self._initializer = initializer
         self.locals: dict[e.Variable, e.Expr] = {}
         """The variables that keep their first value."""
         self._known: dict[tuple[e.Expr, bool], Known | None] = {}
@@ -101,7 +100,7 @@ class Constants:
             case Reciprocal() if found := self.of(expr.operand, through_locals=True):
                 return Known(found.exact.reciprocal(), found.computed.reciprocal())
             case e.Ref(variable=variable) if not variable.type.volatile:
-                if variable.key and (found := of(self._globals.get(variable.key))):
+                if variable.key and (found := of(self._initializer(variable))):
                     return Known(found.computed, found.computed)
                 return of(names.get(variable))
             case _ if t.is_integer(expr.type):

@@ -11,10 +11,10 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.polynomial import Poly, Symbol
-from ...ir.walk import is_step, mentioned_variables, statements_of, walk
+from ...ir.walk import is_step, mentioned_variables, walk
 from .intervals import Interval
 from .overlap import is_older
-from .surroundings import addressed_in, assigned_in
+from .surroundings import addressed_in
 
 
 class Outline(NamedTuple):
@@ -64,41 +64,6 @@ def _scales(assign: e.Assign) -> bool:
         else assign.operator[:-1]
     )
     return operator in ("*", "/", "<<", ">>")
-
-
-def recurrence(
-    loop: s.Loop, variables: set[e.Variable], counters: set[e.Variable]
-) -> tuple[s.Block, set[e.Variable]] | None:
-    """The statements of its body that settle those variables, if they need no memory or jump."""
-    statements = [*statements_of(loop.body), s.Evaluate(loop.step)]
-    if any(isinstance(x, s.Jump) and x.keyword == "continue" for x in walk(loop.body)):
-        return None
-    needed, taken = set(variables), list[s.Stmt]()
-    while True:
-        found = [x for x in statements if not needed.isdisjoint(_changed_by(x))]
-        if found == taken:
-            break
-        taken = found
-        needed |= {x for own in taken for x in mentioned_variables(own)} - counters
-    nodes = [node for own in taken for node in walk(own)]
-    read = {x for own in taken for x in mentioned_variables(own)}
-    moves = (
-        any(not counters.isdisjoint(_changed_by(x)) for x in statements[:-1]) and read & counters
-    )
-    plain = not any(isinstance(x, s.Loop | s.Jump | e.Opaque) for x in nodes) and not moves
-    plain &= not any(x.key or t.pointee(x.type) or t.holds_pointers(x.type) for x in read)
-    plain &= needed.isdisjoint(addressed_in(loop) | assigned_in(loop.test or s.Block(())))
-    return (s.Block(tuple(taken)), needed) if plain and taken else None
-
-
-def _changed_by(statement: s.Stmt) -> set[e.Variable]:
-    targets = (
-        x.target if isinstance(x, e.Assign) else x.operand
-        for x in walk(statement)
-        if isinstance(x, e.Assign) or (isinstance(x, e.Unary) and is_step(x))
-    )
-    own = [x.variable for x in statement.declarators] if isinstance(statement, s.Declare) else []
-    return {*own, *filter(None, map(e.root_variable, targets))}
 
 
 class Trips(NamedTuple):

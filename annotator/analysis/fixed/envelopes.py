@@ -19,7 +19,7 @@ class Envelope:
         self.start, self.value, self.limits = start, start, limits
         self.drift: Drift | None = None
         """What one iteration is taken to do to it. `value` is where that can lead."""
-        self.was_widened = self.is_settled = False
+        self.was_widened = False
         self._growths = self._drifts = 0
 
     def at_head(self) -> Value | None:
@@ -55,8 +55,6 @@ class Envelope:
 
     def holds(self, end: Value, steps: float) -> bool:
         """Whether an iteration that ends so confirms it. If not, it grows."""
-        if self.is_settled:
-            return True
         value = self.value
         drift = end.drifts.get(self) if isinstance(end, Number) else None
         if self.drift is not None and drift is not None and self.drift.covers(drift):
@@ -133,10 +131,11 @@ class Envelope:
 
     def restart(self) -> None:
         self.value, self.drift, self._growths, self._drifts = self.start, None, 0, 0
+        self.was_widened = False
 
     def narrow(self, end: Value) -> None:
         """Once it holds, so does what an iteration makes of it."""
-        if self.was_widened and not self.is_settled:
+        if self.was_widened:
             self.value, self.drift = joined(self.start, end) if self.start else end, None
 
     def settle(self, value: Value | None) -> None:

@@ -10,7 +10,15 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Role
 from ...ir.fixed import Place, Range, Region, Request
-from ...ir.walk import children, declared_variables, directives, free_variables, statements_of, walk
+from ...ir.walk import (
+    children,
+    declared_variables,
+    directives,
+    free_variables,
+    mentioned_variables,
+    statements_of,
+    walk,
+)
 from ..program import Program
 from .constants import Constants
 from .expansions import expansion, own_nodes
@@ -18,7 +26,7 @@ from .functions import mathematical
 from .layouts import holds_reals, is_convertible, length_of
 from .shapes import Shape
 from .sites import Kind, Site
-from .surroundings import Surroundings, assigned_in
+from .surroundings import Surroundings, assigned_in, is_only_read
 from .values import Cell, Object
 
 _MOST_INSTANCES, _PATIENCE = 300, 30_000
@@ -86,7 +94,8 @@ class Scene:
         function = region.function
         self.unit = program.unit_of[function]
         self.request = self._gathered(region)
-        self.constants = Constants(self.unit.definitions)
+        self._unwritten: dict[str, bool] = {}
+        self.constants = Constants(lambda x: self.initializer(x) if x.key else None)
         self.surroundings = Surroundings(region)
         result = Shape(f"{function.name}()", function.span, pin="")
         self.root = Instance(function, region.statement, result)
@@ -180,9 +189,37 @@ class Scene:
             return True
         return any(variable not in (*x.directive.private, *declared_variables(x)) for x in threads)
 
+    def is_constant(self, variable: e.Variable) -> bool:
+        """By its type, or as a static one with a first value that nothing in the file changes."""
+        if t.innermost(variable.type).const or variable.storage is not e.Storage.STATIC:
+            return t.innermost(variable.type).const
+        if variable.key not in self._unwritten:
+            unit, plain = self.unit, isinstance(t.innermost(variable.type), t.ScalarType)
+            values = [x for x in unit.definitions if x.value]
+            named = any(
+                x.key == variable.key
+                for own in values
+                if own.value
+                for x in mentioned_variables(own.value)
+            )
+            given = any(x.variable.key == variable.key for x in values) and not self.range_of(
+                Place(variable)
+            )
+            hidden = (
+                not unit.exposed.isdisjoint((variable.key, variable.name))
+                or variable.span.source is not unit.source
+            )
+            self._unwritten[variable.key] = (
+                plain
+                and given
+                and not (named or hidden)
+                and all(is_only_read(variable, x, self.program) for x in unit.functions)
+            )
+        return self._unwritten[variable.key]
+
     def initializer(self, variable: e.Variable) -> e.Expr | None:
         """Of a constant with static storage, or of a constant outside the region."""
-        if not t.innermost(variable.type).const or t.innermost(variable.type).volatile:
+        if t.innermost(variable.type).volatile or not self.is_constant(variable):
             return None
         same = (x.value for x in self.unit.definitions if x.variable.key == variable.key)
         return next(filter(None, same), None) or self.constants.locals.get(variable)

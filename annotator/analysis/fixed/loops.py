@@ -12,7 +12,8 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.polynomial import ONE, Poly, Symbol
 from .branches import Split
-from .counting import Outline, Trips, outline, recurrence, trips
+from .counting import Outline, Trips, outline, trips
+from .couplings import Coupling
 from .envelopes import Envelope
 from .evaluator import Evaluator
 from .histories import (
@@ -34,7 +35,8 @@ from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type
 
 BREAK, CONTINUE = ("break", ""), ("continue", "")
 _FEW, _FEW_IN_STAGE, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 4, 64, 4, 40
-_UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK, _RECURRENCE_WORK = 2500, 150_000, 4000, 60_000
+_UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK = 2500, 150_000, 4000
+_TRIALS_BEFORE_COUPLING, _MOST_COUPLED = 2, 16
 
 
 class Intractable(Exception):
@@ -53,6 +55,8 @@ class _Summary:
     written: set[Cell] = field(default_factory=set)
     arrays: dict[Cell, Envelope] = field(default_factory=dict)
     """Those in which one iteration may read what an earlier one wrote."""
+    coupling: Coupling | None = None
+    coupled_trials: int = 0
     growing: set[Envelope] = field(default_factory=set)
     """Those that the last trial did not confirm."""
 
@@ -228,7 +232,9 @@ class Loops:
             if (
                 value := flowing.get(cell) if flowing is not None else envelope.at_head()
             ) is not None:
-                head.values[cell] = value
+                head.values[cell] = (
+                    summary.coupling.marked(envelope, value) if summary.coupling else value
+                )
         found = {x: value for x, own in summary.arrays.items() if (value := own.for_elements())}
         round_ = Round(found)
         for cell in summary.written:
@@ -258,9 +264,14 @@ class Loops:
             for envelope in summary.envelopes() if machine.is_hurried else ():
                 envelope.hurry()
             affordable = summary.trips.most * cost <= _STEPPING_WORK and not machine.is_hurried
-            if trial_count == _TRIALS_BEFORE_STEPPING - 1 and not affordable:
-                self._follow_recurrence(summary)
-            elif trial_count >= _TRIALS_BEFORE_STEPPING and affordable and not stepped:
+            if trial_count == _TRIALS_BEFORE_COUPLING:
+                self._couple(summary)
+            if (
+                trial_count >= _TRIALS_BEFORE_STEPPING
+                and affordable
+                and not stepped
+                and not summary.coupling
+            ):
                 stepped = True
                 self._step_through(summary)
                 del machine.events[mark:]
@@ -285,9 +296,18 @@ class Loops:
 
     def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
         steps = max(summary.trips.most - 1, 0)
-        ends = self._ends(summary, trial).items()
-        summary.growing = {envelope for envelope, end in ends if not envelope.holds(end, steps)}
-        return not summary.growing
+        ends, coupling, verdict = self._ends(summary, trial), summary.coupling, None
+        if coupling is not None:
+            summary.coupled_trials += 1
+            verdict = coupling.holds(ends, steps) if summary.coupled_trials < 6 else None
+            if verdict is None:
+                summary.coupling = None
+                for envelope in summary.envelopes():
+                    envelope.restart()
+                return False
+            ends = {x: end for x, end in ends.items() if x not in coupling.members}
+        summary.growing = {x for x, end in ends.items() if not x.holds(end, steps)}
+        return not summary.growing and verdict is not False
 
     def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
         """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
@@ -376,44 +396,24 @@ class Loops:
             envelope.narrow(end)
         return self._try(summary)
 
-    def _follow_recurrence(self, summary: _Summary) -> None:
-        """Runs just the statements that a few variables depend on, as a rotation's are."""
-        machine, loop, count = self._machine, summary.loop, summary.trips.most
-        named = {machine.object_of(x): x for x in self._outlines[loop].mentioned}
-        own = {cell: named.get(cell.object) for cell in summary.scalars}
-        starts = {cell: x.start for cell, x in summary.scalars.items()}
-        wanted = {
+    def _couple(self, summary: _Summary) -> None:
+        starts = ((x, x.start) for x in summary.scalars.values())
+        reals = [
             x
-            for cell, x in own.items()
-            if x
-            and summary.scalars[cell] in summary.growing
-            and starts[cell]
-            and summary.scalars[cell].is_coupled
-        }
-        counters = {named[cell.object] for cell in summary.steps}
-        found = recurrence(loop, wanted, counters) if count * 10 <= _RECURRENCE_WORK else None
-        if found is None or loop in self.shared or machine.work > _STAGE_WORK:
-            return
-        cells = [cell for cell, variable in own.items() if variable in found[1]]
-        flowing = {cell: value for cell in cells if (value := starts[cell])}
-        reached, mark, work = dict(flowing), len(machine.events), machine.work
-        for _ in range(int(count) - 1):
-            head = self._head(summary, Unknown(Interval(0.0, count - 1)))
-            head.values.update(flowing)
-            self._run(found[0])
-            del machine.events[mark:]
-            if machine.work - work > _RECURRENCE_WORK or not machine.state.alive:
-                return
-            for cell in cells:
-                if (value := machine.state.values.get(cell)) is not None:
-                    flowing[cell] = value = machine.state.narrowed(value)
-                    reached[cell] = joined(reached.get(cell, value), value)
-        machine.work = work + (machine.work - work) // 4
-        for cell, envelope in summary.scalars.items():
-            if cell in reached:
-                envelope.settle(reached[cell])
-                envelope.is_settled = True
-            else:
+            for x, own in starts
+            if isinstance(own, Number)
+            and not isinstance(own.token, Poly)
+            and own.is_bounded
+            and own.error.size < inf
+        ]
+        members = [x for x in reals if x in summary.growing or x.is_coupled]
+        if (
+            1 < len(members) <= _MOST_COUPLED
+            and summary.growing.intersection(members)
+            and summary.loop not in self.shared
+        ):
+            summary.coupling = Coupling(members)
+            for envelope in summary.envelopes():
                 envelope.restart()
 
     def _step_through(self, summary: _Summary) -> None:
@@ -503,7 +503,7 @@ class Loops:
 def _detached(value: Value, summary: _Summary) -> Value:
     if isinstance(value, Pointer) or not value.drifts:
         return value
-    own: set[Hashable] = set(summary.envelopes())
+    own: set[Hashable] = {*summary.envelopes(), summary.coupling}
     return value._replace(drifts={head: x for head, x in value.drifts.items() if head not in own})
 
 

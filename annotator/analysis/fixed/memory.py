@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
+from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.polynomial import ZERO, Poly
 from ...ir.source import NOWHERE
@@ -180,11 +181,13 @@ class Memory:
         """Unknown code may have written it, and whatever it leads to."""
         machine, state = self._machine, self._machine.state
         done = set() if done is None else done
-        if (
-            object_ in done
-            or object_.anywhere
-            or (t.innermost(object_.type).const and not even_constant)
-        ):
+        root = object_.place.root if object_.place and not object_.is_array else None
+        constant = (
+            machine.scene.is_constant(root)
+            if isinstance(root, e.Variable)
+            else t.innermost(object_.type).const
+        )
+        if object_ in done or object_.anywhere or (constant and not even_constant):
             return
         done.add(object_)
         self.new_epoch()

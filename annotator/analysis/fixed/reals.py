@@ -285,7 +285,9 @@ class Reals:
                 )
 
         def risky(a: Number) -> Number:
-            return exact(a)._replace(maybe_nan=not curve.domain.covers(Interval(*a.span[:2])))
+            if curve.domain.covers(Interval(*a.span[:2])):
+                return exact(a)
+            return exact(a)._replace(maybe_nan=True, error=a.error.lumped(a.error.size and inf))
 
         roundings = 1 if name == "sqrt" else LIBRARY_ROUNDINGS
         return self._floating(site, type_, risky, a, roundings=roundings)

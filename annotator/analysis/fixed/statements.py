@@ -113,7 +113,7 @@ class Statements:
 
     def declare(self, variable: e.Variable, value: e.Expr | None) -> None:
         machine = self._machine
-        if value is None or (variable.key and not t.innermost(variable.type).const):
+        if value is None or (variable.key and not machine.scene.is_constant(variable)):
             return
         shape = machine.scene.shape_of(machine.instance, variable)
         place = start_of(machine.object_of(variable))

@@ -6,9 +6,11 @@ import itertools
 
 from ...ir import expressions as e
 from ...ir import statements as s
+from ...ir import types as t
 from ...ir.directives import Role
 from ...ir.fixed import Region
 from ...ir.walk import children, exposes, is_step, mentioned_variables, walk
+from ..program import Program
 
 
 def assigned_in(node: e.Node) -> set[e.Variable]:
@@ -41,6 +43,48 @@ def addressed_in(node: e.Node, but: e.Node | None = None) -> set[e.Variable]:
         elif isinstance(inner, e.Opaque):
             found.update(inner.reach.assigned)
     return found
+
+
+def is_only_read(
+    variable: e.Variable, function: s.Function, program: Program, depth: int = 3
+) -> bool:
+    """Whether the function does no more with the array, or number, than take its values."""
+
+    def is_it(expr: e.Node) -> bool:
+        return isinstance(expr, e.Ref) and (
+            expr.variable is variable or (bool(variable.key) and expr.variable.key == variable.key)
+        )
+
+    def leads_to_it(expr: e.Node) -> bool:
+        return is_it(expr) or (isinstance(expr, e.Index) and leads_to_it(expr.base))
+
+    def harmless(node: e.Node, part: e.Expr) -> bool:
+        if isinstance(node, e.Index | e.SizeOf):
+            return True
+        if isinstance(part.type, t.ScalarType):
+            written = isinstance(node, e.Assign) and part is node.target
+            return not (written or is_step(node) or (isinstance(node, e.Unary) and exposes(node)))
+        callee = e.without_casts(node.callee) if isinstance(node, e.Call) else None
+        body = program.body_of(callee, function) if isinstance(callee, e.FunctionRef) else None
+        if not (
+            depth
+            and body
+            and isinstance(node, e.Call)
+            and len(body.parameters) == len(node.arguments)
+        ):
+            return False
+        return is_only_read(body.parameters[node.arguments.index(part)], body, program, depth - 1)
+
+    for node in walk(function.body):
+        if isinstance(node, e.Opaque) and any(
+            is_it(e.Ref(x.type, x)) for x in node.reach.variables
+        ):
+            return False
+        if not all(
+            harmless(node, x) for x in children(node) if isinstance(x, e.Expr) and leads_to_it(x)
+        ):
+            return False
+    return True
 
 
 def _way_to(target: s.Stmt, node: e.Node) -> list[e.Node]:

@@ -17,6 +17,7 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS
 from ...ir.printer import ASSIGNMENT, POSTFIX, PRECEDENCE, PREFIX, Printer
+from ...ir.source import NOWHERE
 from ...ir.walk import is_lvalue
 from .codes import Code, held_format
 from .declarations import Declarations
@@ -288,6 +289,12 @@ class ExpressionWriter(Printer):
 
     def _foreign(self, call: e.Call) -> Code:
         """C++ has many ways to write a call, so only its arguments' text changes."""
+        is_written = (
+            call.span is not NOWHERE and not call.span.macro and call.span.text.endswith(")")
+        )
+        if is_written and call not in self._verbatim:  # as below the `&` of a reference
+            self._collect(call)
+            self.original._collect(call)
         pairs = [(x, self.expr(x, ASSIGNMENT)) for x in call.arguments]
         changed = [(x, text) for x, text in pairs if text != self.original.expr(x, ASSIGNMENT)]
         if call in self._verbatim and all(
