@@ -123,6 +123,7 @@ def _edits(analysis: Analysis, source: Source, scenes: Sequence[Scene]) -> Itera
     changes: list[tuple[Span, str]] = []
     for scene in sorted(scenes, key=lambda x: x.region.statement.span.start):
         function = scene.region.function
+        coder.scope = function.name.rpartition("::")[0] + "::" * scene.is_in_class
         conversion = convert(
             scene, declarations, one_level(source, source.indentation(function.body.span.end - 1))
         )

@@ -84,7 +84,7 @@ class Reading(NamedTuple):
             elif layer.certain and layer.length is None and layer.at == self.at:
                 return _united([*found, layer.value], slips), not found
             elif layer.length is not None or not (
-                layer.is_read or apart(layer.at, self.at, self.facts)
+                layer.is_read or apart(layer.at, self.at, self.facts, quickly=not layer.certain)
             ):
                 found.append(layer.value)
                 slips |= layer.slips

@@ -227,7 +227,8 @@ class Loops:
         limits = tuple(start + slope * Poly.of(counter) for start, slope in counted.limits)
         counter.facts = (*limits, *counter.facts)
         head, outer = self._head(summary, counter), machine.assumed
-        machine.assumed = (*outer, *(start for start, _ in counted.limits if start.literal is None))
+        starts = (start for start, _ in counted.limits if start.literal is None)
+        machine.assumed = tuple(dict.fromkeys((*outer, *starts, *head.positives())))
         for cell, envelope in summary.scalars.items():
             if (
                 value := flowing.get(cell) if flowing is not None else envelope.at_head()
@@ -387,7 +388,10 @@ class Loops:
             offset = Unknown(Interval(0.0, inf))
             offset.facts += (write.length - 1 - Poly.of(offset),) if write.length else ()
             indices.add(write.at + Poly.of(offset) if write.length else write.at)
-        earlier, facts = in_earlier_round(indices, trial.counter), self._machine.assumed
+        earlier, facts = (
+            in_earlier_round(indices, trial.counter),
+            (*self._machine.assumed, *trial.head.positives()),
+        )
         self._machine.work += 10 * len(earlier) * len(set(reads))
         return all(apart(read, write, facts) for read in set(reads) for write in earlier)
 

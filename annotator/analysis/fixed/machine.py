@@ -56,6 +56,11 @@ class State:
         for cell in [cell for cell in self.arrays if cell.object in objects]:
             del self.arrays[cell]
 
+    def positives(self) -> Facts:
+        """The unknowns that tests have shown to be above 0, each less 1."""
+        known = ((x, span) for x, span in self.facts.items() if isinstance(x, Poly) and x.symbol)
+        return tuple(x - 1 for x, span in known if span.low >= 1)
+
     def narrowed(self, value: Value) -> Value:
         return value if isinstance(value, Pointer) else self.number(value)
 

@@ -11,15 +11,15 @@ from ..prover import Facts, nonnegative
 from .values import Unknown
 
 
-def apart(first: Poly, second: Poly, facts: Facts) -> bool:
+def apart(first: Poly, second: Poly, facts: Facts, *, quickly: bool = False) -> bool:
     """False means "not shown"."""
     gap = first - second
     if (known := gap.literal) is not None:
         return known != 0
     if gap.terms.get((), 0) % reduce(gcd, (x for key, x in gap.terms.items() if key)):
         return True
-    if _is_nonzero(gap, facts):
-        return True
+    if quickly or _is_nonzero(gap, facts):
+        return not quickly
     for stride in {gap.split(symbol)[0] for symbol in gap.symbols}:
         stride = stride if max(stride.terms.values()) > 0 else -stride
         if stride.literal != 1 and _leaves_remainder(gap, stride, facts):

@@ -268,7 +268,9 @@ def _learn(scene: Scene, found: Pass, *, safety: bool = False) -> bool:
     sites = all_sites(scene)
     changed = False
     for site, sight in found.sights.items():
-        changed |= site.learn(sight.span, 0.0 if safety else sight.usual, sight.fraction)
+        changed |= site.learn(
+            sight.span, sight.usual if sight.error.size and not safety else 0.0, sight.fraction
+        )
     for site in (x for x in sites if x.sentinel < inf and x.range is None):
         site.takes_sentinels, site.sentinel, changed = False, inf, True
     saturating = sum(site.saturates for site in sites)

@@ -127,9 +127,9 @@ class Site:
         exact = fraction is not None and Format(self.bits, fraction).holds(self.range)
         if self.kind in (Kind.INTEGER, Kind.COMPARISON):
             self.bits = self.bits if exact else 64
-        elif usual and not exact and size > usual * _HOPELESS_SPREAD:
+        elif usual and size > usual * _HOPELESS_SPREAD:
             self.floating = TOO_WIDE
-        elif usual and not exact and size > usual * _WIDE_SPREAD and self.chosen_bits is None:
+        elif usual and size > usual * _WIDE_SPREAD and self.chosen_bits is None:
             self.bits = 64
         if self.sentinel < inf and self.sentinel <= 4 * size:
             self.takes_sentinels, self.sentinel = False, inf

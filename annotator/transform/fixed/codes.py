@@ -57,16 +57,19 @@ class Coder:
         """Declarations that are yet to be written, before the first function that needs them."""
         self.before_functions = ""
         """A line that lets a kernel call the function below it."""
-        self._names: dict[str, str] = {}
+        self.scope = ""
+        """The namespace or class that they go into."""
+        self._names: dict[tuple[str, str], str] = {}
         self.formats: dict[Format, str] = {}
         """Those that have been named."""
 
     def named(self, text: str, wanted: str) -> tuple[str, bool]:
         """The name for a text that has a NUL in its place, and whether it is new."""
-        is_new = text not in self._names
+        key = self.scope, text
+        is_new = key not in self._names
         if is_new:
-            self._names[text] = fresh_name(self.taken, wanted)
-        return self._names[text], is_new
+            self._names[key] = fresh_name(self.taken, wanted)
+        return self._names[key], is_new
 
     def declared(self, text: str, wanted: str) -> str:
         name, is_new = self.named(text, wanted)

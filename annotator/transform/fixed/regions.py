@@ -164,10 +164,7 @@ class _Converter:
                 ):
                     names += [variable.name] * (
                         not variable.key
-                        or (
-                            variable.storage is e.Storage.STATIC
-                            and t.innermost(variable.type).const
-                        )
+                        or (variable.storage is e.Storage.STATIC and scene.is_constant(variable))
                     )
         guarded = bool(scene.guarded)
         unused = [x for x in dict.fromkeys(names) if not uses(x, text) and not guarded]
