@@ -20,6 +20,7 @@ from ...ir.walk import (
     walk,
 )
 from ..program import Program
+from .aliases import overlaps
 from .constants import Constants
 from .expansions import expansion, own_nodes
 from .functions import mathematical
@@ -115,6 +116,7 @@ class Scene:
                 same = (x for x in free_variables(region.statement) if Place(x) == stated.place)
                 for variable in (x for x in same if x.key or self.is_shadowed(x)):
                     self.guarded[variable] = stated
+        self.overlaps = overlaps(region, program)
         self.count, self.saturating = 1, 0
         self.patience = _PATIENCE
         """How many operations a pass may evaluate before it hurries."""

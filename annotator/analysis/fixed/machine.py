@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import reduce
+from math import inf
 from typing import NamedTuple
 
 from ...ir import expressions as e
@@ -84,6 +85,8 @@ class Sight(NamedTuple):
     usual: float = 0.0
     fraction: int | None = None
     error: Error = EXACT
+    least_usual: float = inf
+    """Of several sights."""
 
 
 class Flip(NamedTuple):

@@ -107,9 +107,33 @@ class Memory:
                 old = None if certain else state.values.get(cell) or machine.initial(cell)
                 new = joined(state.narrowed(old), value) if old else value
                 state.values[cell] = slipped(new) if pointer.slips else new
+            if machine.scene.overlaps and isinstance(value, Number):
+                self._write_aliases(
+                    cell, Write(index, value, False, length, pointer.slips, is_foreign=True), type_
+                )
         if isinstance(value, Pointer) and any(cell.object.outside for cell, _ in pointer.targets):
             for cell, _ in value.targets:
                 cell.object.escaped = True
+
+    def _write_aliases(self, cell: Cell, write: Write, type_: t.Type) -> None:
+        """It may also be read through the other pointers to that array."""
+        machine, place = self._machine, cell.object.place
+        if not (
+            place and isinstance(place.root, e.Variable) and cell.indexed and cell.object.outside
+        ):
+            return
+        instance, machine.instance = machine.instance, machine.scene.root
+        for variable, is_aligned in machine.scene.overlaps.get(place.root, {}).items():
+            start: Value | None = start_of(machine.object_of(variable))
+            if isinstance(start, Pointer) and isinstance(variable.type, t.PointerType):
+                machine.types[start.targets[0][0]] = variable.type
+                start = machine.initial(start.targets[0][0])
+            for own, _ in start.targets if isinstance(start, Pointer) else ():
+                other, arrays = Cell(own.object, cell.path, True), machine.state.arrays
+                machine.types.setdefault(other, type_)
+                at = write.at if is_aligned else Poly.of(Unknown())
+                arrays[other] = History(write._replace(at=at), arrays.get(other))
+        machine.instance = instance
 
     def new_epoch(self) -> None:
         self._machine.state.values[EPOCH] = self._machine.any_number(t.DOUBLE)

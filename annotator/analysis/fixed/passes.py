@@ -243,7 +243,13 @@ def _both(old: Sight, new: Sight) -> Sight:
         max(old.usual, new.usual),
         max(fractions, default=None),
         error,
+        min(old.least_usual, old.usual or inf, new.usual or inf),
     )
+
+
+def _usual(sight: Sight) -> float:
+    """Where a value grows, as through the stages of a transform, its early sizes matter too."""
+    return min(sight.usual, max(sight.least_usual, sight.usual / 256))
 
 
 def settle(scene: Scene) -> Pass:
@@ -269,7 +275,7 @@ def _learn(scene: Scene, found: Pass, *, safety: bool = False) -> bool:
     changed = False
     for site, sight in found.sights.items():
         changed |= site.learn(
-            sight.span, sight.usual if sight.error.size and not safety else 0.0, sight.fraction
+            sight.span, _usual(sight) if sight.error.size and not safety else 0.0, sight.fraction
         )
     for site in (x for x in sites if x.sentinel < inf and x.range is None):
         site.takes_sentinels, site.sentinel, changed = False, inf, True

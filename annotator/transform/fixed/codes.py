@@ -31,6 +31,8 @@ class Code(NamedTuple):
     entry: Site | None = None
     span: Span = NOWHERE
     literal: int | None = None
+    product: tuple[str, int] | None = None
+    """For a call of `mul`: its text before the shift, and the shift."""
 
     def at(self, context: int) -> str:
         return f"({self.text})" if self.level < context else self.text
@@ -119,6 +121,9 @@ class Coder:
         code = self.fixed(code, format_)
         assert code.format is not None
         shift = code.format.fraction - format_.fraction
+        if shift > 0 and code.product and code.text == f"{code.product[0]}{code.product[1]})":
+            text, own = f"{code.product[0]}{code.product[1] + shift})", code.format.work
+            return self.resized(Code(text, POSTFIX, Format(own, format_.fraction)), format_)
         if shift > 0:
             return self.call("shr", code.format.work, format_, code, shift)
         if shift < 0:

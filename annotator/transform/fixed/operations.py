@@ -61,7 +61,13 @@ class Operations:
             return coder.aligned(infix(wide, "*", b, Format(64, full)), result)
         if full == result.fraction:
             return coder.resized(infix(a, "*", b, Format(width, full)), result)
-        return coder.call("mul", width, result, a, b, full - result.fraction)
+        shift = full - result.fraction
+        code = coder.call("mul", width, result, a, b, shift)
+        return (
+            code._replace(product=(code.text.removesuffix(f"{shift})"), shift))
+            if width == result.work
+            else code
+        )
 
     def signed(self, site: Site, name: str, operand: Code) -> Code:
         code = self._coder.aligned(operand, _format(site))
