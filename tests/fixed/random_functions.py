@@ -152,6 +152,54 @@ BINARY = [
     ("hypot({0}, {1})", "hypot({0}, {1})"),
 ]
 
+IDIOMS = [
+    (
+        "{ REAL best = 1e30f; for (int j = 0; j <= n; j++) { REAL d = a[j % 4] * @; if (d < best) best = d; } w = best; }\n",
+        "w = min(a[j % 4] * @ for j in range(n + 1))\n",
+    ),
+    (
+        "if (n > 0) { REAL sum = 0; for (int j = 0; j < n; j++) sum += a[j % 4] + @; v = sum / n; }\n",
+        "if n > 0: v = cut(sum(a[j % 4] + @ for j in range(n)) / F(n))\n",
+    ),
+    (
+        "for (int j = 0; j < n; j++) { REAL next = 0.75f * u - $ * 0.125f * v + a[j % 4]; v = u; u = next; }\n",
+        "for j in range(n): u, v = cut(F(3, 4) * u - $ / 8 * v + a[j % 4]), u\n",
+    ),
+    (
+        "for (int j = 0; j < n; j++) { REAL next = 0.875f * u - 0.5f * w; w = 0.5f * u + 0.875f * w; u = next; }\n",
+        "for j in range(n): u, w = cut(F(7, 8) * u - F(1, 2) * w), cut(F(1, 2) * u + F(7, 8) * w)\n",
+    ),
+    (
+        "for (int h = 1; h < 4; h *= 2) for (int j = 0; j < 4; j += 2 * h) for (int l = j; l < j + h; l++) { REAL odd = b[l + h] * $; b[l + h] = b[l] - odd; b[l] += odd; }\n",
+        "for l, h in (0, 1), (2, 1), (0, 2), (1, 2): b[l], b[l + h] = b[l] + b[l + h] * $, b[l] - b[l + h] * $\n",
+    ),
+    (
+        "for (int j = 1; j < n && j < 4; j++) b[j] = 0.5f * b[j - 1] + $ * b[j];\n",
+        "for j in range(1, min(n, 4)): b[j] = cut(F(1, 2) * b[j - 1] + $ * b[j])\n",
+    ),
+    (
+        "{ REAL z[41], *at = z; for (int j = 0; j < n; j++) *at++ = j * @; for (int j = 0; j < n; j++) w += z[n - 1 - j]; }\n",
+        "w = w + sum(j * @ for j in range(n))\n",
+    ),
+    (
+        "{ REAL at = fmin(fabs(@), 2.9375); int j = (int)at; v = t[j] + (at - j) * (t[j + 1] - t[j]); }\n",
+        "at = min(abs(@), F(47, 16)); j = trunc(at); v = t[j] + (at - j) * (t[j + 1] - t[j])\n",
+    ),
+    (
+        "{ REAL *either = @ > $ ? &u : &v; *either = *either * 0.5f + y; }\n",
+        "if @ > $: u = u / F(2) + y\nelse: v = v / F(2) + y\n",
+    ),
+    (
+        "switch (k % 3) { case 0: u = -u; break; case 1: v = @; /* falls through */ default: w = $; }\n",
+        "if k % 3 == 1: v = @\nif k % 3: w = $\nelse: u = -u\n",
+    ),
+    (
+        "{ int j = 0; do w = w / 2 + $; while (SQ(w) + SQ(x) > 1 && ++j < 30); }\n",
+        "for j in range(30):\n  w = cut(w / F(2) + $)\n  if not w * w + x * x > 1: break\n",
+    ),
+]
+"""Loops and accesses that the analysis has a special way with. @ is an expression, $ a constant."""
+
 
 def indent(text):
     return "".join(f"  {line}\n" for line in text.splitlines())
@@ -221,6 +269,13 @@ class Writer:
         kinds = ["assign", "add", "add", "blend", "least", "call", "pair", "count", "swap"]
         kinds += ["if", "else", "for", "for", "for", "while"] * bool(depth)
         kind, place = self.one_of(kinds + ["jump"] * bool(self.loops)), Text(*[self.place()] * 2)
+        if self.rng.random() < 0.2:
+            forms = self.one_of(IDIOMS)
+            texts = (
+                x.replace("{", "{{").replace("}", "}}").replace("@", "{0}").replace("$", "{1}")
+                for x in forms
+            )
+            return filled(texts, self.expression(1), self.constant())
         if kind in ("for", "while"):
             return self.loop(kind, depth)
         if kind in ("if", "else"):

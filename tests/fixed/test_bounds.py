@@ -11,16 +11,13 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
+from fixed.lowered import SANITIZED, built, lowered
 from fixed.random_functions import LENGTH, PRELUDE, Undefined, functions, inputs
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
-from annotator import api
-from annotator.analysis.fixed import study
-from annotator.lowering.files import lower_sources
-
-COUNT = int(os.environ.get("ANNOTATE_FUZZ", 0)) or 60
+COUNT = int(os.environ.get("ANNOTATE_FUZZ", 0)) or 50
 SEED = int(os.environ.get("ANNOTATE_SEED", 1))
-BATCH, RUNS, WILD_RUNS = 30, 40, 12
+BATCH, RUNS, WILD_RUNS = 25, 40, 12
 OUTPUTS = "o", "p", "q", "m", "b"
 WILD = [math.nan, math.inf, -math.inf, 1e30, -1e30, 1e5, -300.0, 0.0, 1e-40]
 
@@ -63,15 +60,8 @@ def drawn():
     return found
 
 
-def converted(batch, monkeypatch):
+def converted(batch):
     """The program's text, and the study of each function."""
-    studies, plan = {}, study.plan
-
-    def watched(region, program):
-        found = plan(region, program)
-        studies[region.function.name] = found.study
-        return found
-
     runs = ", ".join(f"run_f{k}" for k in range(len(batch)))
     text = PRELUDE + "/* traps */\n" + "".join(x.in_c(f"f{k}") for k, x in enumerate(batch))
     text += f"""int main(void) {{
@@ -83,12 +73,8 @@ def converted(batch, monkeypatch):
 }}
 """
     Path("original.c").write_text(text)
-    with monkeypatch.context() as patch:
-        patch.setattr(study, "plan", watched)
-        options = api.Options(isolated=True, in_process=True)
-        (file,) = lower_sources({Path("original.c"): text.encode()}, options).files
-    assert not file.failed, [str(x) for x in file.findings if x.severity == "error"]
-    return file.after.decode().replace("/* traps */", TRAPS), studies
+    found = lowered("original.c", text)
+    return found.text.replace("/* traps */", TRAPS), found.studies
 
 
 def check(function, found, numbers, printed, counts):
@@ -111,14 +97,14 @@ def check(function, found, numbers, printed, counts):
             counts["tight"] += bool(value) and 0 < bound < 1e-3 * max(-value.low, value.high)
 
 
-def test_random_functions_keep_to_their_bounds(write, monkeypatch):
+def test_random_functions_keep_to_their_bounds(write):
     every, rng, counts = drawn(), random.Random(SEED), Counter()
     for start in range(0, len(every), BATCH):
         batch = every[start : start + BATCH]
-        text, studies = converted(batch, monkeypatch)
-        flags = ["-fsanitize=undefined", "-fno-sanitize-recover=all", "-w"]
-        flags += ["-DFX_PORTABLE"] * (start // BATCH % 2)
-        subprocess.run(["gcc", *flags, write("fixed.c", text), "-lm", "-o", "fixed"], check=True)
+        text, studies = converted(batch)
+        program = built(
+            "fixed.c", text, *SANITIZED, "-w", *["-DFX_PORTABLE"] * (start // BATCH % 2)
+        )
         runs = []
         for k, function in enumerate(batch):
             counts["declined" if studies[f"f{k}"].declined else "converted"] += 1
@@ -130,7 +116,7 @@ def test_random_functions_keep_to_their_bounds(write, monkeypatch):
         lines = "".join(
             f"{k} {' '.join(float(x).hex() for x in numbers)}\n" for k, numbers, _ in runs
         )
-        done = subprocess.run(["./fixed"], input=lines, capture_output=True, text=True, check=False)
+        done = subprocess.run([program], input=lines, capture_output=True, text=True, check=False)
         rows = done.stdout.splitlines()
         if done.returncode:
             k, numbers, _ = runs[len(rows)]

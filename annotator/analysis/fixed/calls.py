@@ -267,13 +267,17 @@ class Calls:
         if isinstance(value, Number):
             if named and named.name == "rand" and signature:
                 value = integer(Interval(0.0, 2.0**31 - 1))
+            if not stated and (span := _known_span(library_name(call), values)):
+                value = value._replace(span=span, usual=span.magnitude)
             if t.is_floating(call.type):
                 site = self._evaluator.site(call)
                 site.floating, site.stated = site.floating or "has no integer form", stated
                 site.entry.stated = stated
                 value = value._replace(entry=site.entry)
                 machine.events += (
-                    [Place(named.name)] if named and not stated and not mathematical(call) else []
+                    [Place(named.name)]
+                    if named and not value.span.is_finite and not stated and not mathematical(call)
+                    else []
                 )
             value = unexplained(value, [x for x in values if isinstance(x, Number)])
         return (
@@ -342,6 +346,16 @@ class Calls:
             if isinstance(value, Number)
             else value
         )
+
+
+def _known_span(name: str, values: list[Value]) -> Interval | None:
+    spans = [x.span for x in values if isinstance(x, Number)]
+    if name.removesuffix("f") not in ("fmod", "copysign") or len(spans) != 2:
+        return None
+    if name.startswith("copysign"):
+        return Interval(-spans[0].magnitude, spans[0].magnitude)
+    most = min(x.magnitude for x in spans)
+    return Interval(-most if spans[0].low < 0 else 0.0, most)
 
 
 def _pieces(start: State, callee: Instance, result: Number) -> list[Facts]:

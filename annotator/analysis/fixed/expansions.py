@@ -82,10 +82,19 @@ def expansion(expr: e.Expr, constants: Constants) -> e.Expr | None:
             return (
                 e.Call(expr.type, call.callee, values, span=expr.span) if len(values) == 2 else None
             )
+        case e.Unary(operator="*", operand=e.Call(arguments=(x, low, high))) if (
+            mathematical(expr.operand) == "clamp"
+        ):
+            return _extreme("min", _extreme("max", passed(x), passed(low)), passed(high))
         case e.Call() if t.is_floating(expr.type) and (name := mathematical(expr)):
             if all(isinstance(x.type, t.ScalarType) for x in expr.arguments):
                 return _composed(make, name, list(map(make.real, expr.arguments)), constants)
     return None
+
+
+def _extreme(name: str, first: e.Expr, second: e.Expr) -> e.Expr:
+    callee = e.FunctionRef(t.Type(), f"std::{name}", name, system=True)
+    return e.Call(first.type, callee, (first, second))
 
 
 def _assignment(whole: e.Expr, target: e.Expr, operator: str, value: e.Expr) -> e.Expr | None:

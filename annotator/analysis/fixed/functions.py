@@ -92,7 +92,7 @@ CURVES = {
     "asinh": Curve(_monotone(math.asinh), lambda _: Interval(0.0, 1.0)),
 }
 COMPOSED = ("tan", "sinh", "cosh", "exp2", "expm1", "log2", "log10", "log1p", "hypot", "pow", "fma")
-_KNOWN = {*CURVES, *STEPS, *COMPOSED, "atan2", "fabs", "abs", "fmin", "fmax", "min", "max"}
+_KNOWN = {*CURVES, *STEPS, *COMPOSED, "atan2", "fabs", "abs", "fmin", "fmax", "min", "max", "clamp"}
 _ALIASES = {"fabs": "abs", "fmin": "min", "fmax": "max", "labs": "abs", "llabs": "abs"}
 
 

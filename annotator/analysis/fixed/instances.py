@@ -256,7 +256,7 @@ class Scene:
             found = instance.expansions[expr] = None if plain else expansion(expr, self.constants)
             instance.parts[expr] = own_nodes(found, expr) if found else []
         found = instance.expansions[expr]
-        if found is None or isinstance(found, e.Assign):
+        if found is None or isinstance(found, e.Assign) or isinstance(expr, e.Unary):
             return found
         sites = filter(None, map(instance.operations.get, instance.parts[expr]))
         return None if instance.frozen is not None or any(x.floating for x in sites) else found
@@ -308,11 +308,16 @@ def obstacle_in(function: s.Function, body: s.Stmt) -> str | None:
     """Why its control flow cannot be followed, if it cannot."""
     nodes = list(walk(body))
     cases = {x for node in nodes if isinstance(node, s.Switch) for x in _cases_of(node)}
+    ends = {
+        x.label: x
+        for x in statements_of(body)
+        if isinstance(x, s.Labelled) and body is function.body
+    }
     for node in nodes:
-        if (isinstance(node, s.Labelled) and node not in cases) or (
-            isinstance(node, s.Jump) and node.keyword == "goto"
-        ):
-            return "it has a `goto` or a label"
+        if isinstance(node, s.Labelled) and node not in cases and node not in ends.values():
+            return "it has a label inside a block"
+        if isinstance(node, s.Jump) and node.keyword == "goto" and node.label not in ends:
+            return "it has a `goto` that leaves it, or enters a block"
         if isinstance(node, s.Try):
             return "it has a `try`"
         hidden = isinstance(node, e.BlockExpr) and any(isinstance(x, s.Jump) for x in walk(node))

@@ -11,6 +11,7 @@ from ...ir import types as t
 from ...ir.arithmetic import fold
 
 Path = tuple[str, ...]
+_PLACED = "placed"
 
 
 class Irregular(Exception):
@@ -74,10 +75,28 @@ def holds_reals(type_: t.Type) -> bool:
 
 
 def placed(type_: t.Type, listed: e.Initializer) -> list[tuple[Part, e.Expr]]:
-    """Each value of the list with its place."""
-    found: list[tuple[Part, e.Expr]] = []
-    _braced(Part((), type_, 0, 1), listed, found)
-    return found
+    """Each value of the list with its place, and with the conversion that the IR leaves out."""
+    if _PLACED not in listed.__dict__:
+        found: list[tuple[Part, e.Expr]] = []
+        _braced(Part((), type_, 0, 1), listed, found)
+        listed.__dict__[_PLACED] = [(part, _converted(value, part.type)) for part, value in found]
+    known: list[tuple[Part, e.Expr]] = listed.__dict__[_PLACED]
+    return known
+
+
+class Listed(e.Cast):
+    """The conversion of a value in a list to the type of its place."""
+
+
+def _converted(value: e.Expr, type_: t.Type) -> e.Expr:
+    source = value.type
+    if (
+        isinstance(source, t.ScalarType)
+        and isinstance(type_, t.ScalarType)
+        and (source.kind, source.size) != (type_.kind, type_.size)
+    ):
+        return Listed(type_, value, implicit=True, span=value.span)
+    return value
 
 
 def _members(part: Part) -> list[tuple[str, Part]]:

@@ -279,7 +279,7 @@ class _Linker:
             moved.update(
                 x for argument in call.arguments for x in walk(argument) if isinstance(x, e.Cast)
             )
-        elif mathematical(call) not in ("min", "max"):
+        elif mathematical(call) not in ("min", "max", "clamp"):
             name = e.without_casts(call.callee).span.text or getattr(
                 call.callee, "name", "a function"
             )

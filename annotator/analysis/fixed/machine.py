@@ -110,6 +110,8 @@ class Machine:
         self.astray: set[Target] = set()
         """The targets that one run may jump to while the other does not."""
         self.assumed: Facts = ()
+        self.declared: set[Object] = set()
+        """The constants from outside whose initializers have been run."""
         self.work = 0
         self.covers_flips = mode is Mode.BOUND
         self.types: dict[Cell, t.Type] = {}
@@ -171,7 +173,7 @@ class Machine:
 
     def initial(self, cell: Cell) -> Value | None:
         """What it holds before the region writes it."""
-        if not cell.object.outside:
+        if not cell.object.outside or cell.object in self.declared:
             return None
         if cell.indexed:
             return self.input(cell)

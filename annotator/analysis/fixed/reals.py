@@ -325,8 +325,8 @@ class Reals:
     def step(self, site: Site, type_: t.Type, name: str, a: Number) -> Number:
         """`floor` and its like. The result is an integer if the type is."""
         whole = t.is_integer(type_)
-        if name not in ("floor", "trunc", "round", "lround", "llround") and site.floating is None:
-            site.floating = "has no integer form"
+        if name == "ceil" and site.floating is None:  # where its expansion has failed
+            site.floating = ""
         given = self._fixed(site, a)
         a = (
             self._round.factor(given[0], site)

@@ -46,11 +46,7 @@ class Roundings:
         if value.entry is None or value.entry.floating is not None:
             return False
         safety = self._machine.mode is Mode.SAFETY
-        return (
-            value.entry.range is not None
-            if safety
-            else value.is_bounded and value.span.magnitude < 2**60
-        )
+        return value.entry.range is not None if safety else value.span.magnitude < 2**60
 
     def fixed(self, value: Number) -> Number:
         """Held in an integer, unless it is a constant, which takes any format."""
@@ -65,6 +61,8 @@ class Roundings:
             low, high = (end * format_.step for end in entry.raw_limits())
             span = Interval(low, high).blurred(2.0**-52 * (format_.bits > 32))
             return machine.state.number(Number(span, EXACT, token, format_))
+        if value.maybe_nan and value.error.size and entry.range:  # a NaN becomes its lower end
+            value = value._replace(span=value.span.hull(entry.range))
         span = value.span.on_grid(format_.fraction)
         result = self.moved(value, entry, token, format_, span, Interval(-0.5, 0.5))
         machine.events.append(Sight(entry, value.span, value.usual, None, result.error))

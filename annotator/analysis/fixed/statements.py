@@ -78,6 +78,9 @@ class Statements:
         machine.astray.discard(target)
         for at, statement in enumerate(statements):
             rest = statements[at + 1 :]
+            while isinstance(statement, s.Labelled):
+                self.evaluator.branches.rejoin(("goto", statement.label), before)
+                statement = statement.body
             if (
                 isinstance(statement, s.Block)
                 and not rest
@@ -116,6 +119,7 @@ class Statements:
         if value is None or (variable.key and not machine.scene.is_constant(variable)):
             return
         shape = machine.scene.shape_of(machine.instance, variable)
+        machine.declared.add(machine.object_of(variable))
         place = start_of(machine.object_of(variable))
         if isinstance(variable.type, t.ArrayType) and not isinstance(value, e.Initializer):
             self.evaluator.memory.forget(machine.object_of(variable), [], even_constant=True)
@@ -132,7 +136,9 @@ class Statements:
         elif jump.value is not None:
             self.evaluator.value(jump.value)
         if jump.keyword != "throw":
-            machine.jump(RETURN if jump.keyword == "return" else (jump.keyword, ""), machine.state)
+            machine.jump(
+                RETURN if jump.keyword == "return" else (jump.keyword, jump.label), machine.state
+            )
         machine.state = dead()
 
     def _switch(self, switch: s.Switch) -> None:
@@ -232,7 +238,7 @@ def _arms(test: s.If, rest: Sequence[s.Stmt], target: Target) -> list[list[s.Stm
     """Each with what follows it, unless both would have to repeat that."""
     arms = [[x] if x else [] for x in (test.then, test.otherwise)]
     going_on = [arm for arm in arms if not (arm and _ends_in(arm[0], target))]
-    if rest and len(going_on) == 2:
+    if (rest and len(going_on) == 2) or any(isinstance(x, s.Labelled) for x in rest):
         return []
     for arm in going_on:
         arm += rest

@@ -10,7 +10,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Role
 from ...ir.fixed import Place, Problem, Region, element_of
-from ...ir.walk import mentioned_variables, walk
+from ...ir.walk import mentioned_variables, statements_of, walk
 from ...spelling import listing, quoted
 from ..program import Program
 from .costs import gain
@@ -89,8 +89,9 @@ def _obstacle(scene: Scene) -> str | None:
         return "a macro makes it"
     if isinstance(statement, s.Declare):
         return "it is a declaration"
-    if scene.guarded and has_state(statement):
-        return "it has a static variable, so its integers' ranges cannot be tested"
+    labels = [x for x in statements_of(statement) if isinstance(x, s.Labelled)]
+    if scene.guarded and (has_state(statement) or labels):
+        return "with a label or a static variable, it cannot be repeated for integers out of range"
     return obstacle_in(function, statement)
 
 
@@ -155,6 +156,8 @@ def _widest(first: Value, second: Value) -> Value:
 def _advice(scene: Scene, site: Site, lacking: tuple[Place, ...]) -> str:
     if lacking:
         return "state " + listing(f"`range({x}, LOW, HIGH)`" for x in lacking)
+    if site.floating == TOO_WIDE:
+        return "scale its inputs, or narrow their ranges"
     tests = (x.test for x in walk(scene.region.statement) if isinstance(x, s.Loop) and x.test)
     named = (x for test in tests for x in mentioned_variables(test) if x in scene.outer)
     counts = [
@@ -201,7 +204,11 @@ def _fallbacks(scene: Scene, found: Pass, lacking: tuple[Place, ...]) -> Iterato
 
 def _refusal(scene: Scene, found: Pass, stable: Pass, lacking: tuple[Place, ...]) -> Problem | None:
     limit, span = scene.request.max_error, scene.region.request.span
-    if not any(x.format and x.floating is None for x in all_sites(scene)):
+    if not any(
+        x.format and x.floating is None for x in all_sites(scene) if x.kind is not Kind.INTEGER
+    ):
+        for first in () if lacking else _fallbacks(scene, found, lacking):
+            return first._replace(message=first.message.replace(" stays floating point: it", ""))
         why = (
             f"{quoted(map(str, lacking))} {'has' if len(lacking) == 1 else 'have'} no range"
             if lacking

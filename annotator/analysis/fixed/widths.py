@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...ir import types as t
 from ...ir.fixed import element_of
+from ...ir.walk import free_variables
 from .instances import Scene
 from .noise import shares
 from .passes import Pass, all_sites, settle, stored_sites
@@ -37,9 +38,13 @@ class _Search:
         self._trials = min(max(_LEAST_TRIALS, _SEARCH_WORK // max(first.work, 1)), _MOST_TRIALS)
         self._outside: dict[Site, int] = {}
         """The entries of the arrays that a kernel is given, with their widths in floating point."""
-        for variable in scene.outer if scene.has_kernels else ():
+        for variable in free_variables(scene.region.statement) if scene.has_kernels else ():
             element = element_of(variable.type)
-            if t.pointee(variable.type) and t.is_floating(element):
+            if (
+                t.pointee(variable.type)
+                and t.is_floating(element)
+                and not scene.initializer(variable)
+            ):
                 entry = scene.shape_of(scene.root, variable).site.entry
                 self._outside[entry] = 8 * (element.size or 4)
         self.doubles = any(bits > 32 for bits in self._outside.values())

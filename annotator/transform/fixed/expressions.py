@@ -8,7 +8,7 @@ from ...analysis.fixed.constants import Reciprocal
 from ...analysis.fixed.expansions import passed
 from ...analysis.fixed.functions import CURVES, STEPS, mathematical
 from ...analysis.fixed.instances import Instance, Scene
-from ...analysis.fixed.layouts import Irregular, holds_reals, placed
+from ...analysis.fixed.layouts import Irregular, Listed, holds_reals, placed
 from ...analysis.fixed.linking import cleared_by, shape_of
 from ...analysis.fixed.machine import whole_numbers
 from ...analysis.fixed.shapes import Shape
@@ -74,6 +74,11 @@ class ExpressionWriter(Printer):
             text = expr.span.text
         return Code(text, level, type=expr.type, span=expr.span)
 
+    def _spell(self, expr: e.Expr) -> tuple[str, int]:
+        if _is_returned_reference(expr) and isinstance(expr, e.Unary):
+            return self.code(expr.operand)[:2]
+        return super()._spell(expr)
+
     def _operand_of_implicit_cast(self, operand: e.Expr) -> tuple[str, int]:
         code = self.code(operand)
         return (self.coder.floating(code, operand.type) if t.is_floating(operand.type) else code)[
@@ -123,9 +128,9 @@ class ExpressionWriter(Printer):
     def _initializer(self, type_: t.Type, shape: Shape, listed: e.Initializer) -> Code:
         try:
             for part, value in placed(type_, listed):
-                self._listed[value] = self.given(part.type, shape.at(*part.path), value).at(
-                    ASSIGNMENT
-                )
+                self._listed[value.operand if isinstance(value, Listed) else value] = self.given(
+                    part.type, shape.at(*part.path), value
+                ).at(ASSIGNMENT)
         except Irregular:
             pass
         return self._braces(listed)
@@ -165,7 +170,8 @@ class ExpressionWriter(Printer):
         if isinstance(simpler, e.Assign) and t.is_floating(simpler.type):
             slot = self.shape(simpler.target).site
             fixed = fixed or held_format(slot) is not None or slot.entry.keeps_stores
-        return simpler if fixed or not parts or self._simpler(simpler) else None
+        is_plain_call = isinstance(expr, e.Unary) and expr.operator == "*"  # `std::min`, by value
+        return simpler if fixed or is_plain_call or not parts or self._simpler(simpler) else None
 
     def _real(self, expr: e.Expr) -> Code:
         if (known := self.scene.constants.of(expr)) is not None:
@@ -370,6 +376,12 @@ class ExpressionWriter(Printer):
         if isinstance(expr, e.Binding):
             return inner
         return self._as_written(expr, ("&" + inner.at(PREFIX), PREFIX))
+
+
+def _is_returned_reference(expr: e.Expr) -> bool:
+    """The IR has a `*` there that the text has not."""
+    inner = expr.operand if isinstance(expr, e.Unary) and expr.operator == "*" else None
+    return isinstance(inner, e.Call) and inner.span == expr.span and not expr.span.macro
 
 
 def _plain_name(type_: t.Type) -> str:

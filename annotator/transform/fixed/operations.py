@@ -100,7 +100,9 @@ class Operations:
         own = _format(code)
         if own.fraction <= 0:
             return code
-        routine = {"floor": "shr", "trunc": "trunc"}.get(name, "round_away")
+        routine = {"floor": "shr", "trunc": "trunc"}.get(
+            name, "round_away" if "round" in name else "round"
+        )
         return self._coder.call(routine, own.work, Format(own.work, 0), code, own.fraction)
 
     def whole(self, code: Code) -> Code:

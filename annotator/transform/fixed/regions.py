@@ -143,7 +143,7 @@ class _Converter:
             if (
                 copy
                 and visible
-                and instance.function.name.isidentifier()
+                and instance.function.name.replace("::", "").isidentifier()
                 and not instance.function.external
             ):
                 names += [instance.function.name] * (

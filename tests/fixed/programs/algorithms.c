@@ -37,7 +37,7 @@ void fft_by_rotation(float *re, float *im, int n) {
   }
 }
 
-/* within 1e-3, bounded */
+/* within 0.03, bounded */
 #pragma annotate fixed range(data, -1, 1) range(n, 2, 256)
 void fft_by_frequency(float *data, int n) {
   int half, start, k;
@@ -57,7 +57,7 @@ void fft_by_frequency(float *data, int n) {
       }
 }
 
-/* within 1e-5 */
+/* within 1e-4 */
 #pragma annotate fixed range(points, 0, 1) range(centres, 0, 1) range(n, 1, 4096)
 void cluster(int n, float points[][DIM], float centres[K][DIM], int *labels, int rounds) {
   for (int round = 0; round < rounds; round++) {

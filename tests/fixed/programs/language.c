@@ -33,7 +33,7 @@ float macros(float x) {
   return sum * GAIN;
 }
 
-/* within 1e-5, bounded */
+/* within 1e-5, falls back */
 #pragma annotate fixed range(x, -2, 2) range(y, 0, 30)
 float pointers(float x, float y) {
   Row row = {x, y, [3] = 1}, *rows = &row;
@@ -72,6 +72,7 @@ float control(int kind, float x) {
     case 0: x = -x; break;
     case 1: x *= x; break;
     case 2: x++; break;
+    case 3: goto done;
     default:
       do x /= 2; while (fabsf(x) > 0.1f);
   }
@@ -81,6 +82,7 @@ float control(int kind, float x) {
 #else
   x = x * 0.75f;
 #endif
+done:
   return !x || (x && kind > 7) ? 1 : x;
 }
 

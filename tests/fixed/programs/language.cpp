@@ -58,7 +58,7 @@ struct Filter {
   #pragma annotate fixed range(state, -1, 1) range(pace, 0, 1) range(input, -1, 1)
   float method(float input) {
     state += pace * (input - state);
-    return state;
+    return std::clamp(state, -0.25f, 0.25f);
   }
 };
 
