@@ -14,7 +14,7 @@ from ...ir import types as t
 from ...ir.fixed import Place
 from ...ir.polynomial import Poly, Symbol
 from ...ir.source import Span
-from .drifts import NO_DRIFTS, UNMOVED, Drifts
+from .drifts import NO_DRIFTS, UNMOVED, Drift, Drifts
 from .formats import Format
 from .intervals import EVERYTHING, Interval, enclosing
 from .noise import EXACT, Error, greater
@@ -177,5 +177,6 @@ def blurred(value: Value, error: Error, near: Value | None = None) -> Value:
             jump = error.lumped((close if close and close.only_adds else own).rest.width)
             drifts[head] = own._replace(error=greater(own.error, jump))
         else:
-            drifts[head] = own._replace(error=greater(own.error, error))
+            apart = {object(): weight for weight in own.weights.values()}  # it cancels no more
+            drifts[head] = Drift(apart, own.rest, greater(own.error, error))
     return value._replace(error=greater(value.error, error), drifts=drifts, origin=None).capped()
