@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -160,11 +160,28 @@ def _in_order(values: Sequence[FixedValue]) -> tuple[FixedValue, ...]:
     """Inputs, then the rest, then outputs. Rows that would read the same are given once."""
     outputs = {(x.name, x.format) for x in values if x.role == "output"}
     kept = (x for x in values if x.role or x.function or (x.name, x.format) not in outputs)
-    rows: dict[FixedValue, FixedValue] = {}
+    rows: dict[object, FixedValue] = {}
     for value in kept:
-        rows.setdefault(replace(value, place=values[0].place), value)
+        # A function that is called twice has each of its values twice.
+        key = (value.name, value.function, value.format) if value.function else value
+        key = replace(key, place=values[0].place) if isinstance(key, FixedValue) else key
+        rows[key] = _joined(rows.get(key, value), value)
     order = ("input", "both", "", "output")
     return tuple(sorted(rows.values(), key=lambda x: order.index(x.role)))
+
+
+def _joined(first: FixedValue, second: FixedValue) -> FixedValue:
+    def outer(pick: Callable[[float, float], float], name: str) -> float | None:
+        a, b = getattr(first, name), getattr(second, name)
+        return None if a is None or b is None else pick(a, b)
+
+    return replace(
+        first,
+        low=outer(min, "low"),
+        high=outer(max, "high"),
+        bound=outer(max, "bound"),
+        stable_bound=outer(max, "stable_bound"),
+    )
 
 
 def _finite(number: float | None) -> float | None:

@@ -48,7 +48,7 @@ def summary(conversion: Conversion) -> Iterator[tuple[str, str]]:
     bound, stable = conversion.bound, conversion.stable_bound
     if conversion.declined is None:
         text = "none" if bound is None else f"{error(bound)} on each output"
-        if stable is not None and (bound is None or error(stable) != error(bound)):
+        if stable is not None and (bound is None or float(error(stable)) < float(error(bound))):
             text += f"; {error(stable)}{'*' * (bound is None)} while rounding flips no test"
         asked = f" (max_error is {conversion.max_error:g})" if conversion.max_error else ""
         yield "Error bound", text + asked
