@@ -102,8 +102,7 @@ def _summary(study: Study) -> tuple[str | Span, ...]:
 def rounded_up(bound: float) -> str:
     from decimal import ROUND_CEILING, Context
 
-    whole = round(bound) and abs(bound / round(bound) - 1) < 1e-5  # the margin is for fractions
-    return f"{float(Context(2, ROUND_CEILING).create_decimal(round(bound) if whole else bound)):g}"
+    return f"{float(Context(2, ROUND_CEILING).create_decimal(repr(bound))):g}"
 
 
 def _edits(analysis: Analysis, source: Source, scenes: Sequence[Scene]) -> Iterator[Edit]:

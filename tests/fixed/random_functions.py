@@ -154,6 +154,10 @@ BINARY = [
 
 IDIOMS = [
     (
+        "for (int j = 0; j < n; j++) { for (int l = 1; l < 3; l++) t[l] = b[l] + 0.25f * (b[l - 1] - 2 * b[l] + b[l + 1]); for (int l = 0; l < n && l < 3; l++) b[l] = (t[l] + b[l + 1]) / 2 + $; }\n",
+        "for j in range(n):\n  for l in 1, 2: t[l] = cut(b[l] + F(1, 4) * (b[l - 1] - 2 * b[l] + b[l + 1]))\n  for l in range(min(n, 3)): b[l] = cut((t[l] + b[l + 1]) / F(2) + $)\n",
+    ),
+    (
         "{ REAL best = 1e30f; for (int j = 0; j <= n; j++) { REAL d = a[j % 4] * @; if (d < best) best = d; } w = best; }\n",
         "w = min(a[j % 4] * @ for j in range(n + 1))\n",
     ),

@@ -66,6 +66,13 @@ def test_store_that_a_flip_may_skip_has_no_bound(convert):
     assert "its error has no bound, as rounding can flip the test on line 4" in found.messages
 
 
+def test_integer_result_may_be_off_by_max_error(convert):
+    study = convert("range(x, 0, 1) max_error(1)", "int f(float x) { return x * 254.9f; }").studies[
+        "f"
+    ]
+    assert not study.declined and study.bound == 1
+
+
 def test_correlated_errors_cancel(convert):
     code = "double f(double x, double y) { double t = x + y; return (t - x) - y + 1; }"
     found = convert("range(x, 0, 1) range(y, 0, 1) bits(16)", code)
@@ -97,7 +104,7 @@ def test_growth_needs_a_trip_count(convert):
     code = "float f(float x, int n) { for (int i = 0; i < n; i++) x = x * 1.01f + 0.5f; return x; }"
     assert "`range(n, 1, MOST)`" in convert("range(x, 0, 1)", code).messages
     result = convert("range(x, 0, 1) range(n, 0, 300)", code).value("f()")
-    assert 1.01**300 * 51 - 50 <= result.high < 1.01**300 * 52
+    assert result.high == pytest.approx(1.01**300 * 51 - 50, rel=1e-3)
 
 
 def test_long_sum_has_a_closed_form(convert):

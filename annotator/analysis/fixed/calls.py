@@ -25,7 +25,7 @@ from .linking import cleared_by
 from .machine import Flip, State, dead
 from .memory import start_of
 from .noise import EXACT, greater
-from .reals import absolute, unexplained
+from .propagation import absolute, unexplained
 from .surroundings import assigned_in
 from .values import Cell, Number, Object, Pointer, Unknown, Value, integer, literal, renewed
 
@@ -53,7 +53,7 @@ class Calls:
             value = self._unknown(call)
         stated = self._scene.range_of(Place(getattr(e.without_casts(call.callee), "name", "")))
         if stated and t.is_integer(call.type) and isinstance(value, Number):
-            return self._evaluator.clamped(call, value, stated)
+            return self._evaluator.places.clamped(call, value, stated)
         return value
 
     def result_of(self, instance: Instance, type_: t.Type) -> Pointer:
@@ -66,14 +66,14 @@ class Calls:
         pairs = list(zip(callee.function.parameters, call.arguments, strict=True))
         shapes = [self._scene.shape_of(callee, parameter) for parameter, _ in pairs]
         values = [
-            evaluator.evaluated_for(x.type, own, y)
+            evaluator.places.evaluated_for(x.type, own, y)
             for (x, y), own in zip(pairs, shapes, strict=True)
         ]
         for (parameter, argument), shape, value in zip(pairs, shapes, values, strict=True):
             machine.instance = callee
             place = start_of(machine.object_of(parameter))
             machine.instance = caller
-            evaluator.store(place, parameter.type, shape, value, argument)
+            evaluator.places.store(place, parameter.type, shape, value, argument)
         machine.instance = callee
         start, mark, work = machine.state.copy(), len(machine.events), machine.work
         result = self._body(call, callee)
@@ -102,7 +102,7 @@ class Calls:
         machine.pending, machine.astray = outer
         if not t.is_scalar(call.type) or call.type.name == "void":
             return place
-        value = self._evaluator.load(place, call.type, callee.result)
+        value = self._evaluator.places.load(place, call.type, callee.result)
         machine.state.drop({callee.objects[RETURN]})
         return value
 
@@ -144,12 +144,12 @@ class Calls:
             return None
         site = evaluator.site(call)
         if len(given) == 2 and name in ("min", "max"):
-            (a, b), held = evaluator.comparands(*given)
+            (a, b), held = evaluator.tests.comparands(*given)
             strict = not library_name(call).startswith("f")
-            return reals.extreme(evaluator.comparison(call), type_, name, a, b, held, strict)
+            return reals.extreme(evaluator.tests.comparison(call), type_, name, a, b, held, strict)
         if len(given) == 2 and name == "atan2":
             y, x = map(evaluator.number, given)
-            return reals.angle(site, evaluator.comparison(call), type_, y, x)
+            return reals.angle(site, evaluator.tests.comparison(call), type_, y, x)
         if len(given) != 1:
             return None
         if name in CURVES:
@@ -163,7 +163,7 @@ class Calls:
     def _unknown(self, call: e.Call) -> Value:
         _machine, evaluator = self._machine, self._evaluator
         if (cleared := cleared_by(call)) is not None:
-            place = evaluator.address(cleared)
+            place = evaluator.places.address(cleared)
             self._memory.clear(place, cleared.type, evaluator.shape(cleared))
             return place
         callee = e.without_casts(call.callee)
@@ -243,7 +243,7 @@ class Calls:
         some = Pointer(
             tuple((cell, Poly.of(Unknown())) for cell, _ in source.targets), source.slips
         )
-        value = renewed(self._evaluator.load(some, first, self._evaluator.shape(ends[1])))
+        value = renewed(self._evaluator.places.load(some, first, self._evaluator.shape(ends[1])))
         self._memory.write(target, first, value, length)
         return True
 
@@ -330,7 +330,7 @@ class Calls:
             if not (isinstance(variable.type, t.ScalarType) and variable in changed):
                 given.append(evaluator.value(name))
             if variable in changed:
-                places.append(evaluator.address(name))
+                places.append(evaluator.places.address(name))
             if not isinstance(variable.type, t.ScalarType) and _writes_memory(expr):
                 places.append(evaluator.pointer(name))
         self._forget(list(places), given)

@@ -69,6 +69,17 @@ class Drift(NamedTuple):
     def only_adds(self) -> bool:
         return self.totals() == (ONE, NOUGHT)
 
+    def after(self, first: Drift, steps: float) -> Drift:
+        """For values that were `first`, and have then been through up to so many steps."""
+        made = self.reach(NOUGHT, EXACT, steps)
+        if self.only_adds:
+            return first.plus(*made)
+        above, below = self.totals()
+        gain = _repeated(1.0, above.plus(below.negated()).high, 0.0, steps)
+        scaled = first.times(Interval(-gain if below.magnitude else 0.0, gain))
+        apart = {object(): weight for weight in scaled.weights.values()}
+        return Drift(apart, scaled.rest, scaled.error.lumped()).plus(*made)
+
     def reach(self, span: Interval, error: Error, steps: float) -> tuple[Interval, Error]:
         """All that up to so many steps can make of a value."""
         above, below = self.totals()

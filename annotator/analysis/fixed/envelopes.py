@@ -84,11 +84,7 @@ class Envelope:
         span, error = drift.reach(start.span, start.error, steps)
         if not drift.only_adds and not span.magnitude < 2.0**40 * max(end.span.magnitude, 1.0):
             return False
-        outer = {}
-        if drift.only_adds:
-            total = drift.rest.times(Interval(0.0, steps))
-            made = drift.error.lumped(drift.error.size and drift.error.size * steps)
-            outer = {head: x.plus(total, made) for head, x in start.drifts.items()}
+        outer = {head: drift.after(x, steps) for head, x in start.drifts.items()}
         if end.format and span.is_finite:
             span = span.on_grid(end.format.fraction)
         usual = max(start.usual, min(end.usual, drift.rest.magnitude))

@@ -3,38 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf
 
 from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS, fold
-from ...ir.fixed import Range
-from ...ir.polynomial import ONE, Poly
-from ...ir.walk import is_lvalue, is_step
-from .branches import Branches, Split
+from ...ir.polynomial import Poly
+from ...ir.walk import is_step
+from .branches import Branches
+from .conditions import Conditions
 from .constants import Known
-from .histories import WHOLE
 from .integers import Integers
-from .intervals import EVERYTHING, Interval
-from .layouts import Irregular, length_of, placed
 from .linking import is_plain_cast, shape_of
-from .machine import Machine, Sight, whole_numbers
-from .memory import Memory, inside, start_of
+from .machine import Machine
+from .memory import Memory
+from .places import Places
 from .reals import Reals
-from .roundings import Roundings, fraction_of
+from .roundings import Roundings
 from .shapes import Shape
 from .sites import Kind, Site
-from .values import Number, Object, Pointer, Unknown, Value, integer, joined, literal
-
-_LONGEST_TABLE = 300
-
-
-def without_real_casts(expr: e.Expr) -> e.Expr:
-    while (
-        isinstance(expr, e.Cast) and t.is_floating(expr.type) and t.is_floating(expr.operand.type)
-    ):
-        expr = expr.operand
-    return expr
+from .values import Number, Pointer, Value, integer, literal
 
 
 class Evaluator:
@@ -47,19 +34,13 @@ class Evaluator:
         self.branches = Branches(machine)
         self.call: Callable[[e.Call], Value]
         self.unmodelled: Callable[[e.Expr], Value]
-        self._clamps: dict[object, Number] = {}
+        self.places, self.tests = Places(self), Conditions(self)
 
     def shape(self, expr: e.Expr) -> Shape:
         return shape_of(self._scene, self.machine.instance, expr)
 
     def site(self, expr: e.Expr, kind: Kind = Kind.OPERATION) -> Site:
         return self.machine.instance.operation(expr, kind)
-
-    def temporary(self, key: object, type_: t.Type) -> Pointer:
-        objects = self.machine.instance.objects
-        if key not in objects:
-            objects[key] = Object("", type_, self.machine.instance.function.span)
-        return start_of(objects[key])
 
     def number(self, expr: e.Expr, want: int | None = None) -> Number:
         value = self.value(expr, want)
@@ -86,7 +67,7 @@ class Evaluator:
             return self.value(simpler, want)
         match expr:
             case e.Ref() | e.Index() | e.Member() | e.Unary(operator="*"):
-                return self._load(expr)
+                return self.places.read(expr)
             case e.Cast():
                 return self._cast(expr, want)
             case e.Binary(operator=","):
@@ -105,7 +86,7 @@ class Evaluator:
             case e.Call():
                 return self.call(expr)
             case e.Initializer():
-                return self._listed(expr)
+                return self.places.listed(expr)
             case e.SizeOf() if expr.of.size:
                 return literal(expr.of.size)
             case e.Literal() | e.FunctionRef() | e.SizeOf():
@@ -116,160 +97,6 @@ class Evaluator:
         if t.is_floating(type_):
             return self.round.constant(known)
         return integer(known.exact)
-
-    def address(self, expr: e.Expr) -> Pointer:
-        match expr:
-            case e.Ref():
-                return start_of(self.machine.object_of(expr.variable))
-            case e.Index():
-                return self._moved(self.pointer(expr.base), expr.type, self.number(expr.index))
-            case e.Member():
-                count = (
-                    self._count(expr.field.type)
-                    if isinstance(expr.field.type, t.ArrayType)
-                    else None
-                )
-                return inside(self.pointer(expr.base), (expr.field.name,), count)
-            case e.Unary(operator="*"):
-                return self.pointer(expr.operand)
-            case _ if not t.is_scalar(expr.type):
-                return self.pointer(expr)
-            case _ if is_lvalue(expr) and not isinstance(expr, e.Choice):
-                self.value(expr)
-                return self.address(
-                    next(x for x in vars(expr).values() if isinstance(x, e.Expr) and is_lvalue(x))
-                )
-        if is_lvalue(expr):
-            self.unmodelled(expr)
-            return self.pointer(e.Cast(t.pointer_to(t.VOID), e.Literal(t.INT, 1, "1")))
-        place = self.temporary(expr, expr.type)
-        self.put(place, expr.type, self.shape(expr), expr)
-        return place
-
-    def _count(self, type_: t.Type) -> Poly:
-        if (known := length_of(type_)) is not None:
-            return Poly.of(known)
-        assert isinstance(type_, t.ArrayType)
-        length = self.number(type_.length).poly if type_.length else Poly.of(Unknown())
-        return length * self._count(type_.element)
-
-    def _moved(self, pointer: Pointer, element: t.Type, by: Number, sign: int = 1) -> Pointer:
-        count = self._count(element) if isinstance(element, t.ArrayType) else ONE
-        step = by.poly if count is ONE and sign > 0 else by.poly * count * sign
-        targets = tuple(
-            (cell, index + step if index.terms else step) for cell, index in pointer.targets
-        )
-        return Pointer(targets, pointer.slips or bool(by.error.size))
-
-    def _load(self, expr: e.Expr, *, compared: bool = False) -> Value:
-        place = self.address(expr)
-        if not t.is_scalar(expr.type):
-            return place
-        value = self.load(place, expr.type, self.shape(expr), compared=compared)
-        cells = [cell for cell, _ in place.targets]
-        if t.is_integer(expr.type) and isinstance(value, Number) and len(cells) == 1:
-            stated, root = self.machine.stated(cells[0]), cells[0].object.place
-            guarded = root is not None and root.root in self._scene.guarded
-            if stated and not guarded and cells[0] not in self._scene.stored:
-                return self.clamped(expr, value, stated)
-        return value
-
-    def load(self, place: Pointer, type_: t.Type, shape: Shape, *, compared: bool = False) -> Value:
-        """What has never been written cannot be read in a correct program."""
-        value = self.memory.read(place, type_) if place.targets else self.machine.unknown(type_)
-        if t.is_floating(type_):
-            if not isinstance(value, Number) or isinstance(value.token, Poly):
-                value = (
-                    self.round.stored(self.round.zero(), shape.site, type_)
-                    if value is None
-                    else self.machine.any_number(type_)
-                )
-            return self.round.loaded(value, shape.site, compared=compared)
-        fits = (
-            isinstance(value, Number) and isinstance(value.token, Poly)
-            if t.is_integer(type_)
-            else isinstance(value, Pointer)
-        )
-        return value if value is not None and fits else self.machine.unknown(type_)
-
-    def clamped(self, expr: e.Expr, value: Number, stated: Range) -> Number:
-        if self.machine.instance.frozen is not None:
-            return value
-        self.machine.instance.clamped[expr] = stated
-        limits = whole_numbers(stated, expr.type)
-        if limits.covers(Interval(*value.span[:2])):
-            return value
-        key = value.token, limits
-        found = self._clamps.get(key) or self._clamps.setdefault(key, integer(limits))
-        return self.machine.state.number(found._replace(error=value.error.lumped()).capped())
-
-    def put(self, place: Pointer, type_: t.Type, shape: Shape, expr: e.Expr) -> Value:
-        """Gives what the place then holds."""
-        if isinstance(expr, e.Initializer) and not expr.literal:
-            self._fill(place, type_, shape, expr)
-            return place
-        value = self.evaluated_for(type_, shape, expr)
-        return self.store(place, type_, shape, value, expr)
-
-    def evaluated_for(self, type_: t.Type, shape: Shape, expr: e.Expr) -> Value:
-        if not t.is_floating(type_):
-            return self.value(expr) if t.is_integer(type_) else self.pointer(expr)
-        slot = shape.site
-        format_ = slot.format_for(slot.range, slot.enough) if slot.range else None
-        # While a slot is as fine as what it is given, it must not hold that back.
-        tight = format_ and (slot.enough is None or format_.fraction < slot.enough)
-        return self.number(expr, format_.fraction if format_ and tight else None)
-
-    def store(
-        self, place: Pointer, type_: t.Type, shape: Shape, value: Value, expr: e.Expr
-    ) -> Value:
-        if isinstance(type_, t.RecordType) and isinstance(value, Pointer):
-            self.memory.copy(place, value, type_, (shape, self.shape(expr)))
-            return place
-        if t.is_floating(type_) and isinstance(value, Number):
-            value = self.round.stored(value, shape.site, type_)
-        elif isinstance(value, Pointer) and len(place.targets) == 1:
-            for cell, _ in value.targets:
-                if cell.object.is_array and cell.object.place is None and not cell.object.anywhere:
-                    cell.object.place = place.targets[0][0].object.place
-        self.memory.write(place, type_, value)
-        return value
-
-    def _fill(self, place: Pointer, type_: t.Type, shape: Shape, listed: e.Initializer) -> None:
-        try:
-            parts = placed(type_, listed)
-        except Irregular:
-            self.unmodelled(listed)
-            for cell, _ in place.targets:
-                self.memory.forget(cell.object, [], even_constant=True)
-            return
-        if sum(1 for _ in parts) != self.memory.size_of(type_):
-            self.memory.clear(place, type_, shape)
-        runs: dict[tuple[str, ...], tuple[Pointer, t.Type, Value]] = {}
-        for part, expr in parts:
-            indexed = self.memory.is_indexed(type_, part.path)
-            at = inside(
-                place, part.path, Poly.of(part.total) if indexed else None, Poly.of(part.position)
-            )
-            own = shape.at(*part.path)
-            if part.total <= _LONGEST_TABLE or not t.is_scalar(part.type):
-                self.put(at, part.type, own, expr)
-                continue
-            value = self.evaluated_for(part.type, own, expr)
-            if t.is_floating(part.type) and isinstance(value, Number):
-                value = self.round.stored(value, own.site, part.type)
-            runs[part.path] = (
-                at,
-                part.type,
-                joined(runs[part.path][2], value) if part.path in runs else value,
-            )
-        for at, leaf, value in runs.values():
-            self.memory.write(at, leaf, value, WHOLE, certain=False)
-
-    def _listed(self, expr: e.Initializer) -> Value:
-        place = self.temporary(expr, expr.type)
-        self._fill(place, expr.type, self.shape(expr), expr)
-        return self.load(place, expr.type, self.shape(expr)) if t.is_scalar(expr.type) else place
 
     def _cast(self, expr: e.Cast, want: int | None) -> Value:
         source, target = expr.operand.type, expr.type
@@ -343,12 +170,13 @@ class Evaluator:
         if len(whole) == 2 and t.is_integer(type_):
             return self.integers.binary(operator, whole[0], whole[1], type_)
         if whole and pointers and (element := t.pointee(type_)):
-            return self._moved(pointers[0], element, whole[0], -1 if operator == "-" else 1)
+            return self.places.moved(pointers[0], element, whole[0], -1 if operator == "-" else 1)
         return self.machine.unknown(type_)
 
     def _unary(self, expr: e.Unary) -> Value:
         if expr.operator == "&":
-            return self.address(expr.operand)
+            self.places.addressed.add(expr.operand)
+            return self.places.address(expr.operand)
         if is_step(expr):
             old, new = self._update(expr, expr.operand, expr.operator[0], None)
             return old if expr.postfix else new
@@ -365,8 +193,8 @@ class Evaluator:
         if expr.operator != "=":
             return self._update(expr, expr.target, expr.operator[:-1], expr.value)[1]
         type_, shape = expr.target.type, self.shape(expr.target)
-        value = self.evaluated_for(type_, shape, expr.value)
-        value = self.store(self._target(expr.target), type_, shape, value, expr.value)
+        value = self.places.evaluated_for(type_, shape, expr.value)
+        value = self.places.store(self._target(expr.target), type_, shape, value, expr.value)
         return (
             self.round.loaded(value, shape.site)
             if t.is_floating(type_) and isinstance(value, Number)
@@ -374,7 +202,7 @@ class Evaluator:
         )
 
     def _target(self, expr: e.Expr) -> Pointer:
-        place = self.address(expr)
+        place = self.places.address(expr)
         if t.is_integer(expr.type):
             self._scene.stored.update(cell for cell, _ in place.targets)
         return place
@@ -386,7 +214,7 @@ class Evaluator:
         type_, shape = target.type, self.shape(target)
         amount = self.value(by) if by else literal(1)
         place = self._target(target)
-        old = self.load(place, type_, shape)
+        old = self.places.load(place, type_, shape)
         reals = [x for x in (type_, by.type if by else type_) if t.is_floating(x)]
         if reals and isinstance(old, Number) and isinstance(amount, Number):
             site = self.site(whole)
@@ -400,10 +228,10 @@ class Evaluator:
                 new = self.reals.step(site, type_, "trunc", new)
         else:
             new = self._combined(operator, old, amount, type_)
-        return old, self.store(place, type_, shape, new, whole)
+        return old, self.places.store(place, type_, shape, new, whole)
 
     def _choice(self, expr: e.Choice) -> Value:
-        place, type_ = self.temporary(expr, expr.type), expr.type
+        place, type_ = self.places.temporary(expr, expr.type), expr.type
         held = type_ if t.is_scalar(type_) else t.pointer_to(type_)
         site = self.site(expr, Kind.STORED) if t.is_floating(type_) else None
 
@@ -420,116 +248,15 @@ class Evaluator:
             return run
 
         cell = place.targets[0][0]._replace(indexed=False)
-        self.branches.choose(self.split(expr.test), (arm(expr.then), arm(expr.otherwise)))
+        self.branches.choose(self.tests.split(expr.test), (arm(expr.then), arm(expr.otherwise)))
         value = self.machine.state.values.pop(cell, None) or self.machine.unknown(held)
         return self.round.loaded(value, site) if site and isinstance(value, Number) else value
 
     def _truth(self, expr: e.Expr) -> Value:
-        cell = self.temporary((expr,), t.INT).targets[0][0]
+        cell = self.places.temporary((expr,), t.INT).targets[0][0]
 
         def arm(value: int) -> Callable[[], None]:
             return lambda: self.machine.state.values.update({cell: literal(value)})
 
-        self.branches.choose(self.split(expr), (arm(1), arm(0)))
+        self.branches.choose(self.tests.split(expr), (arm(1), arm(0)))
         return self.machine.state.values.pop(cell, None) or literal(0)
-
-    def split(self, expr: e.Expr) -> Split:
-        match expr:
-            case e.Unary(operator="!"):
-                return self.split(expr.operand).negated()
-            case e.Cast(type=t.ScalarType(kind=t.Arithmetic.BOOL)):
-                return self.split(expr.operand)
-            case e.Binary(operator="&&"):
-                return self._both(self.split(expr.left), lambda: self.split(expr.right))
-            case e.Binary(operator="||"):
-                return self._both(
-                    self.split(expr.left).negated(), lambda: self.split(expr.right).negated()
-                ).negated()
-            case e.Binary() if expr.operator in COMPARISONS:
-                return self._compared(expr, expr.operator, expr.left, expr.right)
-        return self._compared(expr, "!=", expr, None)
-
-    def _both(self, first: Split, rest: Callable[[], Split]) -> Split:
-        if not first.true.alive:
-            return first._replace(is_simple=False)
-        self.machine.state = first.true
-        second = rest()
-        false = self.machine.join([first.false, second.false])
-        return Split(
-            second.true, false, first.doubts + second.doubts, first.margins + second.margins
-        )
-
-    def _compared(self, whole: e.Expr, operator: str, left: e.Expr, right: e.Expr | None) -> Split:
-        if t.is_floating(left.type):
-            a, b = self._real_sides(whole, left, right)
-        else:
-            first, second = self.value(left), self.value(right) if right else literal(0)
-            a, b = _as_integers(first, second)
-        return self.branches.compared(operator, a, b, whole.span)
-
-    def _real_sides(self, whole: e.Expr, left: e.Expr, right: e.Expr | None) -> list[Number]:
-        site = self.comparison(whole)
-        if right is None or self._scene.constants.of(left) or self._scene.constants.of(right):
-            given = [self.number(left), self.number(right) if right else self.round.zero()]
-            if site.floating is None and all(x.exact or self.round.can_fix(x) for x in given):
-                given = list(map(self.round.fixed, given))
-                site.format = given[0].format or given[1].format
-                return [
-                    x._replace(span=x.exact, error=x.error.lumped(x.exact.width))
-                    if x.exact and site.format
-                    else x
-                    for x in given
-                ]
-            self.machine.events += [Sight(site, EVERYTHING)]
-        else:
-            given, held = self.comparands(left, right)
-            if aligned := self.reals.common(site, given[0], given[1], held):
-                return aligned
-        return [self.round.floating(x, left.type) for x in given]
-
-    def comparison(self, whole: e.Expr) -> Site:
-        return self.machine.instance.comparison(whole)
-
-    def comparands(self, left: e.Expr, right: e.Expr) -> tuple[list[Number], list[Interval]]:
-        """With the range of the integer, for one that may be a sentinel."""
-        values, slots = [], []
-        for expr in (left, right):
-            inner = without_real_casts(expr)
-            plain = isinstance(inner, e.Ref | e.Index | e.Member) and not self._scene.constants.of(
-                inner
-            )
-            slot = self.shape(inner).site if plain else None
-            slot = slot if slot and slot.sentinel < inf and slot.floating is None else None
-            value = self._load(inner, compared=True) if slot else self.number(expr)
-            assert isinstance(value, Number)
-            values.append(value)
-            slots.append(slot)
-        held = [EVERYTHING, EVERYTHING]
-        for side, slot in enumerate(slots):
-            own, other = values[side], values[1 - side]
-            if slot and own.format and own.span.magnitude >= slot.sentinel:
-                most = own.format.step * 2 ** (own.format.bits - 1)
-                held[side] = Interval(-most, most)
-                if self.round.can_fix(other):
-                    other = self.round.fixed(other)
-                    self.machine.see(slot, other, fraction_of(other))
-                else:
-                    self.machine.see(slot, own)
-        return values, held
-
-
-def _as_integers(first: Value, second: Value) -> tuple[Number, Number]:
-    """Pointers into one array compare as their positions do."""
-    if isinstance(first, Number) and isinstance(second, Number):
-        return first, second
-    pointers = [x for x in (first, second) if isinstance(x, Pointer)]
-    cells = {cell for x in pointers for cell, _ in x.targets}
-    known = len(pointers) == 2 and len(cells) == 1 and all(x.targets for x in pointers)
-    a, b = integer(EVERYTHING), integer(EVERYTHING)
-    if known:
-        a, b = (
-            x._replace(token=own.targets[0][1]) for x, own in zip((a, b), pointers, strict=True)
-        )
-    if any(x.slips for x in pointers):
-        a = a._replace(error=a.error.lumped(inf))
-    return a, b

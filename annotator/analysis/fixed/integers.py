@@ -11,7 +11,7 @@ from ...ir.polynomial import Poly
 from .intervals import EVERYTHING, Interval
 from .machine import Machine
 from .noise import EXACT, Error
-from .reals import negated, product, summed
+from .propagation import negated, product, summed
 from .values import Number, Unknown, integer, literal, type_span
 
 _MOST_TERMS = 12

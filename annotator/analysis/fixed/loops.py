@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from collections.abc import Callable, Sequence
 from math import inf
 
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
-from ...ir.polynomial import ONE, Poly, Symbol
+from ...ir.polynomial import Poly, Symbol
 from .branches import Split
+from .carrying import knows_array
 from .counting import Outline, Trips, outline, trips
 from .couplings import Coupling
 from .envelopes import Envelope
 from .evaluator import Evaluator
+from .exits import leave
 from .histories import (
     History,
     Round,
-    Write,
-    last_value,
     slipped,
-    with_possible,
     writes_since,
-    written,
 )
 from .intervals import Interval
 from .machine import State, Target, dead
 from .memory import start_of
-from .overlap import apart, in_earlier_round, is_older
-from .relations import Total
-from .values import Cell, Number, Pointer, Unknown, Value, joined, renewed, type_span
+from .overlap import is_older
+from .summaries import BREAK, CONTINUE, Summary, Trial
+from .values import Cell, Number, Pointer, Unknown, Value, joined, type_span
 
-BREAK, CONTINUE = ("break", ""), ("continue", "")
 _FEW, _FEW_IN_STAGE, _STAGES, _TRIALS_BEFORE_STEPPING, _MOST_TRIALS = 16, 4, 64, 4, 40
 _UNROLLING_WORK, _STAGE_WORK, _STEPPING_WORK = 2500, 150_000, 4000
 _TRIALS_BEFORE_COUPLING, _MOST_COUPLED = 2, 16
@@ -41,37 +36,6 @@ _TRIALS_BEFORE_COUPLING, _MOST_COUPLED = 2, 16
 
 class Intractable(Exception):
     pass
-
-
-@dataclass(eq=False)
-class _Summary:
-    """One iteration that stands for all."""
-
-    loop: s.Loop
-    entry: State
-    steps: dict[Cell, Poly]
-    trips: Trips = field(default_factory=Trips)
-    scalars: dict[Cell, Envelope] = field(default_factory=dict)
-    written: set[Cell] = field(default_factory=set)
-    arrays: dict[Cell, Envelope] = field(default_factory=dict)
-    """Those in which one iteration may read what an earlier one wrote."""
-    coupling: Coupling | None = None
-    coupled_trials: int = 0
-    growing: set[Envelope] = field(default_factory=set)
-    """Those that the last trial did not confirm."""
-
-    def envelopes(self) -> list[Envelope]:
-        return [*self.scalars.values(), *self.arrays.values()]
-
-
-@dataclass(eq=False)
-class _Trial:
-    counter: Symbol
-    head: State
-    round: Round
-    back: State
-    leaving: State
-    jumps: dict[Target, State]
 
 
 class Loops:
@@ -117,7 +81,9 @@ class Loops:
 
     def _test(self, loop: s.Loop) -> Split:
         machine = self._machine
-        split = self._evaluator.split(loop.test) if loop.test else Split(machine.state, dead())
+        split = (
+            self._evaluator.tests.split(loop.test) if loop.test else Split(machine.state, dead())
+        )
         machine.astray.update([BREAK] * (bool(split.doubts) and machine.covers_flips))
         machine.state = split.true
         return split
@@ -128,12 +94,12 @@ class Loops:
         if loop.step is not None and machine.state.alive:
             self._evaluator.value(loop.step)
 
-    def _unrolled(self, loop: s.Loop) -> _Summary | None:
+    def _unrolled(self, loop: s.Loop) -> Summary | None:
         """Gives what the first iteration showed, if the loop is too long for this."""
         machine, plan = self._machine, self._outlines[loop]
         entry, time, start, count = machine.state.copy(), Unknown(), machine.work, 0
         few = _FEW if not self._in_stage else 1 if plan.nests else _FEW_IN_STAGE
-        summary, most, allowed = _Summary(loop, entry, {}), 0.0, 0
+        summary, most, allowed = Summary(loop, entry, {}), 0.0, 0
         while True:
             split = self._test(loop)
             machine.jump(BREAK, split.false)
@@ -163,7 +129,7 @@ class Loops:
                     return summary
             count += 1
 
-    def _learn(self, summary: _Summary, back: State, time: Symbol) -> None:
+    def _learn(self, summary: Summary, back: State, time: Symbol) -> None:
         machine, entry = self._machine, summary.entry
         for variable in self._outlines[summary.loop].stepped:
             cell = start_of(machine.object_of(variable)).targets[0][0]
@@ -179,13 +145,13 @@ class Loops:
         }
         machine.state = back
 
-    def _carry(self, summary: _Summary, cell: Cell) -> Envelope:
+    def _carry(self, summary: Summary, cell: Cell) -> Envelope:
         start = summary.entry.values.get(cell) or self._machine.initial(cell)
         limits = type_span(self._machine.types.get(cell, t.DOUBLE))
         summary.scalars[cell] = Envelope(start and summary.entry.narrowed(start), limits)
         return summary.scalars[cell]
 
-    def _count(self, summary: _Summary) -> None:
+    def _count(self, summary: Summary) -> None:
         machine, summary.trips = self._machine, Trips()
         if summary.loop.test is not None and summary.steps:
             mark, counter = len(machine.events), Unknown(Interval(0.0, inf))
@@ -195,14 +161,14 @@ class Loops:
                 start_of(machine.object_of(x)).targets[0][0] for x in changing
             } & summary.scalars.keys():
                 machine.state.values[cell] = machine.unknown(machine.types[cell])
-            split = self._evaluator.split(summary.loop.test)
+            split = self._evaluator.tests.split(summary.loop.test)
             machine.state = summary.entry
             summary.trips = trips(
                 split.margins, counter, self._evaluator.integers.span_of, split.is_simple
             )
             del machine.events[mark:]
 
-    def _head(self, summary: _Summary, counter: Unknown) -> State:
+    def _head(self, summary: Summary, counter: Unknown) -> State:
         machine, state = self._machine, summary.entry.copy()
         machine.state = state
         for cell, step in summary.steps.items():
@@ -220,7 +186,7 @@ class Loops:
                 state.values[cell] = Number(span, start.error, start.poly + moved, drifts=drifts)
         return state
 
-    def _try(self, summary: _Summary, flowing: dict[Cell, Value] | None = None) -> _Trial:
+    def _try(self, summary: Summary, flowing: dict[Cell, Value] | None = None) -> Trial:
         """`flowing` has the values that one iteration passes to the next, in place of envelopes."""
         machine, counted = self._machine, summary.trips
         counter = Unknown(Interval(0.0, max(counted.most - 1, 0.0)))
@@ -246,9 +212,9 @@ class Loops:
         back = machine.state.copy()
         leaving = self._test(summary.loop).false if back.alive else back
         jumps, machine.pending, machine.assumed = machine.pending, pending, outer
-        return _Trial(counter, head, round_, back, leaving, jumps)
+        return Trial(counter, head, round_, back, leaving, jumps)
 
-    def _summarise(self, summary: _Summary) -> None:
+    def _summarise(self, summary: Summary) -> None:
         machine = self._machine
         machine.state = summary.entry.copy()
         never = self._test(summary.loop).false
@@ -261,11 +227,11 @@ class Loops:
                 if any(x.was_widened for x in summary.envelopes()):
                     del machine.events[mark:]
                     trial = self._narrowed(summary, trial)
-                return self._leave(summary, trial, never)
+                return leave(machine, summary, trial, never)
             for envelope in summary.envelopes() if machine.is_hurried else ():
                 envelope.hurry()
             affordable = summary.trips.most * cost <= _STEPPING_WORK and not machine.is_hurried
-            if trial_count == _TRIALS_BEFORE_COUPLING:
+            if trial_count == _TRIALS_BEFORE_COUPLING + bool(summary.arrays):
                 self._couple(summary)
             if (
                 trial_count >= _TRIALS_BEFORE_STEPPING
@@ -278,10 +244,10 @@ class Loops:
                 del machine.events[mark:]
                 trial = self._try(summary)
                 if self._is_complete(summary, trial):
-                    return self._leave(summary, trial, never)
+                    return leave(machine, summary, trial, never)
         raise Intractable
 
-    def _ends(self, summary: _Summary, trial: _Trial) -> dict[Envelope, Value]:
+    def _ends(self, summary: Summary, trial: Trial) -> dict[Envelope, Value]:
         """What the iteration passes on."""
         back, ends = trial.back, dict[Envelope, Value]()
         for cell, envelope in summary.scalars.items() if back.alive else ():
@@ -295,7 +261,7 @@ class Loops:
                 ends[envelope] = joined(ends[envelope], value) if envelope in ends else value
         return ends
 
-    def _confirms(self, summary: _Summary, trial: _Trial) -> bool:
+    def _confirms(self, summary: Summary, trial: Trial) -> bool:
         steps = max(summary.trips.most - 1, 0)
         ends, coupling, verdict = self._ends(summary, trial), summary.coupling, None
         if coupling is not None:
@@ -310,7 +276,7 @@ class Loops:
         summary.growing = {x for x, end in ends.items() if not x.holds(end, steps)}
         return not summary.growing and verdict is not False
 
-    def _is_complete(self, summary: _Summary, trial: _Trial) -> bool:
+    def _is_complete(self, summary: Summary, trial: Trial) -> bool:
         """Whether it knew of all that the iteration changes and depends on. If not, it learns."""
         head, back, complete = trial.head, trial.back, True
         for cell, step in list(summary.steps.items()) if back.alive else ():
@@ -330,17 +296,17 @@ class Loops:
             complete = False
         for cell, history in back.arrays.items() if back.alive else ():
             if writes := list(writes_since(history, head.arrays.get(cell))):
-                complete &= self._knows_array(summary, trial, cell, writes)
+                complete &= knows_array(self._machine, summary, trial, cell, writes)
         return complete
 
-    def _obeys(self, summary: _Summary, trial: _Trial) -> list[bool]:
+    def _obeys(self, summary: Summary, trial: Trial) -> list[bool]:
         """Whether the test is the one that the trips were counted from."""
         if not summary.trips.limits:
             return []
         machine, mark = self._machine, len(self._machine.events)
         machine.state = trial.head.copy()
         assert summary.loop.test is not None
-        split = self._evaluator.split(summary.loop.test)
+        split = self._evaluator.tests.split(summary.loop.test)
         del machine.events[mark:]
         machine.state = summary.entry
         found = trips(
@@ -349,58 +315,19 @@ class Loops:
         once = summary.trips.most <= 1
         return [once or limit in found.limits for limit in summary.trips.limits]
 
-    def _knows_array(
-        self, summary: _Summary, trial: _Trial, cell: Cell, writes: list[Write]
-    ) -> bool:
-        if cell not in summary.written:
-            summary.written.add(cell)
-            return False
-        reads, known = trial.round.reads.get(cell, []), cell in summary.arrays
-        if not known:
-            if not reads or self._is_independent(trial, [index for index, _ in reads], writes):
-                return True
-            summary.arrays[cell] = self._envelope_for(summary, cell)
-        before = [value for _, value in reads if value is not None]
-        return (not before or summary.arrays[cell].begin_with(reduce(joined, before))) and known
-
-    def _envelope_for(self, summary: _Summary, cell: Cell) -> Envelope:
-        """Arrays that take turns share one, so that a step from one to the other is followed."""
-        type_ = self._machine.types.get(cell, t.DOUBLE)
-        pointers = (x.value for x in summary.scalars.values() if isinstance(x.value, Pointer))
-        partners = {
-            x
-            for own in pointers
-            if any(y.object is cell.object for y, _ in own.targets)
-            for x, _ in own.targets
-        }
-        same = (
-            own
-            for x, own in summary.arrays.items()
-            if x.path == cell.path and any(y.object is x.object for y in partners)
-        )
-        return next(same, None) or Envelope(None, type_span(type_))
-
-    def _is_independent(self, trial: _Trial, reads: list[Poly], writes: list[Write]) -> bool:
-        if any(x.slips for x in writes) or len(set(reads)) * len({x.at for x in writes}) > 400:
-            return False
-        indices = set()
-        for write in writes:
-            offset = Unknown(Interval(0.0, inf))
-            offset.facts += (write.length - 1 - Poly.of(offset),) if write.length else ()
-            indices.add(write.at + Poly.of(offset) if write.length else write.at)
-        earlier, facts = (
-            in_earlier_round(indices, trial.counter),
-            (*self._machine.assumed, *trial.head.positives()),
-        )
-        self._machine.work += 10 * len(earlier) * len(set(reads))
-        return all(apart(read, write, facts) for read in set(reads) for write in earlier)
-
-    def _narrowed(self, summary: _Summary, trial: _Trial) -> _Trial:
+    def _narrowed(self, summary: Summary, trial: Trial) -> Trial:
         for envelope, end in self._ends(summary, trial).items():
             envelope.narrow(end)
         return self._try(summary)
 
-    def _couple(self, summary: _Summary) -> None:
+    def _couple(self, summary: Summary) -> None:
+        """What still grows may do so only by being passed from one variable or array to another."""
+        arrays = {
+            cell: x for cell, x in summary.arrays.items() if x in summary.growing and x.is_coupled
+        }
+        arrays = {cell: x for cell, x in arrays.items() if t.is_floating(self._machine.types[cell])}
+        if len(set(arrays.values())) > 1:
+            summary.arrays.update(dict.fromkeys(arrays, Envelope(None)))
         starts = ((x, x.start) for x in summary.scalars.values())
         reals = [
             x
@@ -420,7 +347,7 @@ class Loops:
             for envelope in summary.envelopes():
                 envelope.restart()
 
-    def _step_through(self, summary: _Summary) -> None:
+    def _step_through(self, summary: Summary) -> None:
         """Finds the envelopes by following each iteration, as a rotation needs."""
         flowing = {cell: x.start for cell, x in summary.scalars.items() if x.start is not None}
         reached = {x: x.start for x in summary.envelopes()}
@@ -440,76 +367,6 @@ class Loops:
                 old = reached[envelope]
                 reached[envelope] = joined(old, end) if old else end
 
-    def _leave(self, summary: _Summary, trial: _Trial, never: State) -> None:
-        machine, entry = self._machine, summary.entry
-        earlier = {
-            cell: [
-                x._replace(value=_detached(trial.back.narrowed(x.value), summary))
-                for x in writes_since(trial.back.arrays.get(cell), trial.head.arrays.get(cell))
-            ]
-            for cell in (summary.written if trial.back.alive else ())
-        }
-        ends = {**trial.jumps, CONTINUE: trial.leaving}
-        for state in (x for x in ends.values() if x.alive):
-            self._detach(summary, trial, state, earlier, state is trial.leaving)
-        finished = machine.join([never, ends.pop(CONTINUE)])
-        if summary.trips.exact is not None and finished.alive:
-            for cell, writes in earlier.items():
-                for run in _runs(writes, trial.counter, summary.trips.exact):
-                    finished.arrays[cell] = History(run, finished.arrays.get(cell))
-            for cell, envelope in summary.scalars.items():
-                self._note_total(envelope, finished.values.get(cell), summary.trips.exact)
-        for target, state in (*ends.items(), (BREAK, finished)):
-            machine.jump(target, state)
-        machine.state = entry
-
-    def _note_total(self, envelope: Envelope, value: Value | None, count: Poly) -> None:
-        start, drift = envelope.start, envelope.drift
-        is_sum = (
-            drift and drift.only_adds and isinstance(start, Number) and not start.span.magnitude
-        )
-        if drift and is_sum and isinstance(value, Number) and value.format:
-            self._machine.relations.totals[value.token] = Total(
-                count, drift.rest, drift.error, value.error
-            )
-
-    def _detach(
-        self,
-        summary: _Summary,
-        trial: _Trial,
-        state: State,
-        earlier: dict[Cell, list[Write]],
-        is_last: bool,
-    ) -> None:
-        """Makes the state of an iteration that leaves into one after the loop."""
-        for cell, value in state.values.items():
-            if cell in summary.scalars or cell in summary.steps:
-                value = _detached(state.narrowed(value), summary)
-                state.values[cell] = renewed(value) if cell in summary.steps else value
-        for cell in summary.written:
-            history, start = state.arrays.get(cell), trial.head.arrays[cell]
-            own = list(writes_since(history, start))
-            new = summary.entry.arrays.get(cell)
-            kept = [x._replace(value=_detached(state.narrowed(x.value), summary)) for x in own]
-            new = with_possible(new, kept if is_last else [*earlier.get(cell, ()), *kept])
-            for index in {
-                x.at: None
-                for x in own
-                if x.certain and x.length is None and is_older(x.at, trial.counter)
-            }:
-                value = state.narrowed(last_value(cell, history, start, index))
-                new = written(
-                    new, Write(index, _detached(value, summary), slips=any(x.slips for x in own))
-                )
-            state.arrays[cell] = new
-
-
-def _detached(value: Value, summary: _Summary) -> Value:
-    if isinstance(value, Pointer) or not value.drifts:
-        return value
-    own: set[Hashable] = {*summary.envelopes(), summary.coupling}
-    return value._replace(drifts={head: x for head, x in value.drifts.items() if head not in own})
-
 
 def _step(before: Value | None, after: Value | None) -> Poly | None:
     if isinstance(before, Number) and isinstance(after, Number) and isinstance(before.token, Poly):
@@ -521,26 +378,3 @@ def _step(before: Value | None, after: Value | None) -> Poly | None:
         }
         return steps.pop() if cells[0] == cells[1] and len(steps) == 1 else None
     return None
-
-
-def _runs(writes: list[Write], counter: Symbol, count: Poly) -> list[Write]:
-    """The stretches of an array that the loop is sure to fill."""
-    found, starts = [], dict[Poly, dict[Poly, Poly]]()
-    for write in (x for x in writes if x.certain and not x.slips):
-        parts = write.at.linear_in(counter)
-        if (
-            parts
-            and parts[0].terms
-            and all(is_older(x, counter) for x in (*parts, write.length or ONE))
-        ):
-            starts.setdefault(parts[0], {})[parts[1]] = write.length or ONE
-    if starts and not any(x.slips for x in writes):
-        value = reduce(joined, (x.value for x in writes))
-        for stride, pieces in starts.items():
-            for start in pieces:
-                end = start
-                for _ in pieces:
-                    end = end + pieces[end] if end in pieces and end - start != stride else end
-                if end - start == stride:
-                    found.append(Write(start, value, True, stride * count))
-    return found

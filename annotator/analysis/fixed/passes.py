@@ -25,6 +25,8 @@ from .sites import Site
 from .statements import Statements
 from .values import Cell, Number, Value, joined
 
+MARGIN = 1 + 2.0**-20
+"""Makes up for the rounding of the errors' own arithmetic."""
 _MOST_ROUNDS = 30
 
 
@@ -33,6 +35,11 @@ class Output(NamedTuple):
     span: Span
     value: Number
     is_real: bool
+
+    @property
+    def bound(self) -> float:
+        size = self.value.error.size * MARGIN
+        return size if self.is_real or size == inf else float(int(size))
 
 
 class Pass(NamedTuple):
@@ -50,7 +57,7 @@ class Pass(NamedTuple):
 
     @property
     def bound(self) -> float:
-        return self.error.size * (1 + 2.0**-20) if self.error else 0.0
+        return max((x.bound for x in self.outputs), default=0.0)
 
 
 def stored_sites(scene: Scene) -> list[Site]:
@@ -158,12 +165,12 @@ def _enter(scene: Scene, machine: Machine, statements: Statements) -> None:
         stated, known = scene.range_of(Place(variable)), first_value(scene, variable)
         name = e.Ref(variable.type, variable)
         if known is not None:
-            evaluator.store(
+            evaluator.places.store(
                 place, variable.type, shape, evaluator.constant(known, variable.type), name
             )
         elif stated and t.is_floating(variable.type):
             value = machine.any_number(variable.type, stated)._replace(entry=shape.site.entry)
-            evaluator.store(place, variable.type, shape, value, name)
+            evaluator.places.store(place, variable.type, shape, value, name)
 
 
 def _values(listed: e.Initializer) -> Iterator[e.Expr]:

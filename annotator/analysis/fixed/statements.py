@@ -17,9 +17,10 @@ from .constants import Known
 from .evaluator import Evaluator
 from .histories import WHOLE, with_possible, writes_since
 from .intervals import Interval
-from .loops import BREAK, Loops
+from .loops import Loops
 from .machine import Machine, State, Target, dead
 from .memory import start_of
+from .summaries import BREAK
 from .values import Number, Value, joined, literal
 
 _IDENTITIES = {"min": 1e30, "max": -1e30, "+": 0.0, "-": 0.0}
@@ -49,7 +50,7 @@ class Statements:
                     self.declare(variable, value)
             case s.If():
                 arms = partial(self.run, statement.then), partial(self.run, statement.otherwise)
-                evaluator.branches.choose(evaluator.split(statement.test), arms)
+                evaluator.branches.choose(evaluator.tests.split(statement.test), arms)
             case s.Loop():
                 self.run(statement.start)
                 self._loops.run(statement)
@@ -96,7 +97,7 @@ class Statements:
             ):
                 first, second = (partial(self.run_to, target, arm) for arm in arms)
                 self.evaluator.branches.choose(
-                    self.evaluator.split(statement.test), (first, second)
+                    self.evaluator.tests.split(statement.test), (first, second)
                 )
                 break
             else:
@@ -124,7 +125,7 @@ class Statements:
         if isinstance(variable.type, t.ArrayType) and not isinstance(value, e.Initializer):
             self.evaluator.memory.forget(machine.object_of(variable), [], even_constant=True)
         else:
-            self.evaluator.put(place, variable.type, shape, value)
+            self.evaluator.places.put(place, variable.type, shape, value)
 
     def _jump(self, jump: s.Jump) -> None:
         machine, instance = self._machine, self._machine.instance
@@ -132,7 +133,7 @@ class Statements:
             type_ = jump.value.type
             type_ = t.pointer_to(type_.element) if isinstance(type_, t.ArrayType) else type_
             place = self.calls.result_of(instance, type_)
-            self.evaluator.put(place, type_, instance.result, jump.value)
+            self.evaluator.places.put(place, type_, instance.result, jump.value)
         elif jump.value is not None:
             self.evaluator.value(jump.value)
         if jump.keyword != "throw":
@@ -196,7 +197,9 @@ class Statements:
                     value = Interval(*[_IDENTITIES.get(operator, 1.0)] * 2)
                     start = evaluator.round.constant(Known(value, value))
                     start = evaluator.round.stored(start, evaluator.shape(item.base).site, type_)
-                place = evaluator.pointer(item.base) if whole else evaluator.address(item.base)
+                place = (
+                    evaluator.pointer(item.base) if whole else evaluator.places.address(item.base)
+                )
                 evaluator.memory.write(place, type_, start, WHOLE if whole else None, certain=False)
         return found
 

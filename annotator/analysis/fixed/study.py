@@ -19,12 +19,10 @@ from .linking import link
 from .loops import Intractable
 from .machine import Mode, Sight
 from .noise import shares
-from .passes import Pass, all_sites, run_pass, state_ranges, stored_sites
+from .passes import MARGIN, Pass, all_sites, run_pass, state_ranges, stored_sites
 from .results import Study, Value
 from .sites import TOO_WIDE, UNBOUNDED, Kind, Site
 from .widths import choose
-
-_MARGIN = 1 + 2.0**-20
 
 
 class Plan(NamedTuple):
@@ -105,7 +103,7 @@ def _lacking(scene: Scene, found: Pass) -> tuple[Place, ...]:
 
 def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
     outputs = {x.name: x for x in found.outputs}
-    steady = {x.name: x.value.error.size for x in stable.outputs}
+    steady = {x.name: x.bound for x in stable.outputs}
     seen: dict[tuple[object, ...], Value] = {}
     for site in stored_sites(scene):
         for part in site.with_entry():
@@ -120,7 +118,7 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
             calm = stable.sights.get(part, sight)
             value = Value(
                 name, site.span, *sight.span[:2], None if part.floating else part.format,
-                _bound(sight.error.size * _MARGIN), _bound(calm.error.size * _MARGIN),
+                _bound(sight.error.size * MARGIN), _bound(calm.error.size * MARGIN),
                 is_input=site.stated is not None and site.limit is None, function=site.function,
             )  # fmt: skip
             key = name, site.span, value.format
@@ -131,9 +129,7 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
         slot = slots.get(name)
         held = slot and (slot.entry if slot.entry.keeps_stores else slot)
         format_ = held.format if held and held.floating is None and output.is_real else None
-        bound, calm_bound = (
-            _bound(x * _MARGIN) for x in (output.value.error.size, steady.get(name, 0.0))
-        )
+        bound, calm_bound = _bound(output.bound), _bound(steady.get(name, 0.0))
         yield Value(
             name, output.span, *output.value.span[:2], format_, bound, calm_bound, is_output=True
         )
@@ -219,7 +215,7 @@ def _refusal(scene: Scene, found: Pass, stable: Pass, lacking: tuple[Place, ...]
         )
     if limit is None or found.bound <= limit or found.error is None:
         return None
-    worst = max(found.outputs, key=lambda x: x.value.error.size)
+    worst = max(found.outputs, key=lambda x: x.bound)
     size = "no bound" if found.bound == inf else f"a bound of {found.bound:.3g}"
     message = f"`{worst.name}` has {size}, where `max_error` is {float(limit):g}"
     if stable.bound <= limit and found.flips:

@@ -177,6 +177,18 @@ void biquad(int n, const float *in, float *out) {
   }
 }
 
+/* within 1e-5, bounded */
+#pragma annotate fixed range(a, -1, 1) range(b, -1, 1) range(steps, 0, 1000)
+void relax(int steps, int n, float a[][16], float b[][16]) {
+  for (int t = 0; t < steps; t++) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++)
+        b[i][j] = 0.2f * (a[i][j] + a[i][j - 1] + a[i][j + 1] + a[i - 1][j] + a[i + 1][j]);
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++) a[i][j] = b[i][j];
+  }
+}
+
 int main(void) {
   static float a[3 * N], b[3 * N];
   static int labels[N];
@@ -207,5 +219,7 @@ int main(void) {
   fill(a, N, -1, 1);
   biquad(N, a, b);
   show("biquad", b, N);
+  relax(30, 16, (float(*)[16])a, (float(*)[16])b);
+  show("relax", a, N);
   return 0;
 }

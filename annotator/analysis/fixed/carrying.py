@@ -1,0 +1,67 @@
+"""The arrays through which one iteration of a loop may affect a later one."""
+
+from __future__ import annotations
+
+from functools import reduce
+from math import inf
+
+from ...ir import types as t
+from ...ir.polynomial import Poly
+from .envelopes import Envelope
+from .histories import (
+    Write,
+)
+from .intervals import Interval
+from .machine import Machine
+from .overlap import apart, in_earlier_round
+from .summaries import Summary, Trial
+from .values import Cell, Pointer, Unknown, joined, type_span
+
+
+def knows_array(
+    machine: Machine, summary: Summary, trial: Trial, cell: Cell, writes: list[Write]
+) -> bool:
+    if cell not in summary.written:
+        summary.written.add(cell)
+        return False
+    reads, known = trial.round.reads.get(cell, []), cell in summary.arrays
+    if not known:
+        if not reads or _is_independent(machine, trial, [index for index, _ in reads], writes):
+            return True
+        summary.arrays[cell] = _envelope_for(machine, summary, cell)
+    before = [value for _, value in reads if value is not None]
+    return (not before or summary.arrays[cell].begin_with(reduce(joined, before))) and known
+
+
+def _envelope_for(machine: Machine, summary: Summary, cell: Cell) -> Envelope:
+    """Arrays that take turns share one, so that a step from one to the other is followed."""
+    type_ = machine.types.get(cell, t.DOUBLE)
+    pointers = (x.value for x in summary.scalars.values() if isinstance(x.value, Pointer))
+    partners = {
+        x
+        for own in pointers
+        if any(y.object is cell.object for y, _ in own.targets)
+        for x, _ in own.targets
+    }
+    same = (
+        own
+        for x, own in summary.arrays.items()
+        if x.path == cell.path and any(y.object is x.object for y in partners)
+    )
+    return next(same, None) or Envelope(None, type_span(type_))
+
+
+def _is_independent(machine: Machine, trial: Trial, reads: list[Poly], writes: list[Write]) -> bool:
+    if any(x.slips for x in writes) or len(set(reads)) * len({x.at for x in writes}) > 400:
+        return False
+    indices = set()
+    for write in writes:
+        offset = Unknown(Interval(0.0, inf))
+        offset.facts += (write.length - 1 - Poly.of(offset),) if write.length else ()
+        indices.add(write.at + Poly.of(offset) if write.length else write.at)
+    earlier, facts = (
+        in_earlier_round(indices, trial.counter),
+        (*machine.assumed, *trial.head.positives()),
+    )
+    machine.work += 10 * len(earlier) * len(set(reads))
+    return all(apart(read, write, facts) for read in set(reads) for write in earlier)
