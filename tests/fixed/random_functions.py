@@ -154,6 +154,14 @@ BINARY = [
 
 IDIOMS = [
     (
+        "{ REAL z[42]; z[0] = @; z[1] = x; for (int j = 2; j < n + 2; j++) z[j] = 0.5f * z[j - 1] - $ * 0.125f * z[j - 2] + a[j % 4]; v = z[n]; }\n",
+        "z = [@, x]\nfor j in range(2, n + 2): z.append(cut(F(1, 2) * z[-1] - $ / 8 * z[-2] + a[j % 4]))\nv = z[n]\n",
+    ),
+    (
+        "for (int j = 1; j < n && j < 4; j++) b[j] += b[j - 1];\n",
+        "for j in range(1, min(n, 4)): b[j] += b[j - 1]\n",
+    ),
+    (
         "for (int j = 0; j < n; j++) { for (int l = 1; l < 3; l++) t[l] = b[l] + 0.25f * (b[l - 1] - 2 * b[l] + b[l + 1]); for (int l = 0; l < n && l < 3; l++) b[l] = (t[l] + b[l + 1]) / 2 + $; }\n",
         "for j in range(n):\n  for l in 1, 2: t[l] = cut(b[l] + F(1, 4) * (b[l - 1] - 2 * b[l] + b[l + 1]))\n  for l in range(min(n, 3)): b[l] = cut((t[l] + b[l + 1]) / F(2) + $)\n",
     ),

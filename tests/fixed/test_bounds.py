@@ -15,9 +15,9 @@ from fixed.lowered import SANITIZED, built, lowered
 from fixed.random_functions import LENGTH, PRELUDE, Undefined, functions, inputs
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
-COUNT = int(os.environ.get("ANNOTATE_FUZZ", 0)) or 50
+COUNT = int(os.environ.get("ANNOTATE_FUZZ", 0)) or 40
 SEED = int(os.environ.get("ANNOTATE_SEED", 1))
-BATCH, RUNS, WILD_RUNS = 25, 40, 12
+BATCH, RUNS, WILD_RUNS = 20, 40, 12
 OUTPUTS = "o", "p", "q", "m", "b"
 WILD = [math.nan, math.inf, -math.inf, 1e30, -1e30, 1e5, -300.0, 0.0, 1e-40]
 

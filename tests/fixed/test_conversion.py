@@ -113,6 +113,20 @@ def test_long_sum_has_a_closed_form(convert):
     assert found.value("s").high == pytest.approx(1e9) and found.value("s").format.bits == 64
 
 
+@pytest.mark.parametrize(
+    ("body", "most"),
+    [
+        ("y[0] = x[0]; for (int i = 1; i < n; i++) y[i] = 0.75f * y[i - 1] + x[i];", 4),
+        ("for (int i = 1; i < n; i++) x[i] += x[i - 1]; *y = x[n - 1];", 500),
+    ],
+)
+def test_recurrence_through_an_array(convert, body, most):
+    found = convert(
+        "range(x, -1, 1) range(n, 1, 500)", f"void f(float *x, float *y, int n) {{ {body} }}"
+    )
+    assert found.value("y").high == pytest.approx(most, rel=0.02)
+
+
 def test_range_on_a_local_saturates(convert):
     code = "float f(float x) {\n  float y = x;\n  while (x > 0.01f) y = y * y + 0.1f, x /= 2;\n  return y;\n}"
     found = convert("range(x, 0, 1) range(y, 0, 2)", code)
@@ -147,6 +161,17 @@ def test_line_ends_are_kept(write):
     text = f"#pragma annotate fixed range(x, -1, 1)\n{POLYNOMIAL}\n".replace("\n", "\r\n")
     found = lowered("a.c", text).text
     assert "fx32_mul" in found and found.count("\n") == found.count("\r\n")
+
+
+def test_rounding_keeps_a_subscript_in_its_table(convert):
+    code = "int f(float x) { return (int)(x * 4); }\nint main(void) { return f(0.99999f); }"
+    found = convert("range(x, 0, 0.99999) bits(16)", code)
+    assert subprocess.call([built("b.c", found.text)]) == 3
+
+
+def test_counter_that_wraps_is_followed(convert):
+    code = "float f(float x) { float s = 0; for (unsigned char i = 250; i != 4; i++) s += x; return s; }"
+    assert convert("range(x, 0, 1)", code).value("f()").high >= 10
 
 
 OUTSIDE = """float f(const float *a, const int *k, int n) {

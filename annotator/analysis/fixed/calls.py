@@ -83,9 +83,9 @@ class Calls:
         if affordable and isinstance(result, Number) and not result.maybe_nan:
             flipped = any(isinstance(x, Flip) for x in machine.events[mark:])
             pieces = _pieces(start, callee, result) if machine.work - work < _MOST_WORK // 4 else []
-            result = (
-                self._refined(call, callee, start, result, pieces) if flipped or pieces else result
-            )
+            if flipped or pieces:
+                result = self._refined(call, callee, start, result, pieces)
+                machine.lower_error(callee.result.site, mark, result.error)
         machine.state.drop(
             {x for key, x in callee.objects.items() if key != RETURN and not x.is_array}
         )
@@ -155,7 +155,8 @@ class Calls:
         if name in CURVES:
             return reals.curve(site, type_, name, evaluator.number(given[0]))
         if name in STEPS:
-            return reals.step(site, type_, name, evaluator.number(given[0]))
+            value = reals.step(site, type_, name, evaluator.number(given[0]))
+            return evaluator.within_original(call, value) if t.is_integer(type_) else value
         return (
             reals.signed(site, type_, name, evaluator.number(given[0])) if name == "abs" else None
         )

@@ -9,13 +9,16 @@ from ...ir import types as t
 from ...ir.polynomial import Poly
 from .envelopes import Envelope
 from .histories import (
+    ANY_COUNT,
     Write,
 )
 from .intervals import Interval
 from .machine import Machine
-from .overlap import apart, in_earlier_round
+from .overlap import apart, in_earlier_round, is_older
 from .summaries import Summary, Trial
 from .values import Cell, Pointer, Unknown, joined, type_span
+
+_MOST_READS, _LONGEST_LAG = 8, 4
 
 
 def knows_array(
@@ -29,8 +32,26 @@ def knows_array(
         if not reads or _is_independent(machine, trial, [index for index, _ in reads], writes):
             return True
         summary.arrays[cell] = _envelope_for(machine, summary, cell)
+    if not known or summary.lags[cell]:
+        lags, used = _lags(machine, trial, {at for at, _ in reads}, writes), summary.lags.get(cell)
+        summary.lags[cell] = lags if used is None else dict(used.items() & lags.items())
+        if summary.lags[cell] != (used or {}):
+            return False
     before = [value for _, value in reads if value is not None]
     return (not before or summary.arrays[cell].begin_with(reduce(joined, before))) and known
+
+
+def _lags(machine: Machine, trial: Trial, reads: set[Poly], writes: list[Write]) -> dict[Poly, int]:
+    """As `Round` has them, for the reads that step with the counter alone."""
+    counter, found = trial.counter, {}
+    sure = {x.at for x in writes if x.certain and x.length is None}
+    for at in reads if len(reads) <= _MOST_READS and not any(x.slips for x in writes) else ():
+        parts = at.linear_in(counter)
+        if parts and parts[0].terms and all(is_older(x, counter) for x in parts):
+            lags = [lag for lag in range(1, _LONGEST_LAG + 1) if at + parts[0] * lag in sure]
+            if lags or _is_independent(machine, trial, [at], writes):
+                found[at.substitute({counter: ANY_COUNT})] = min(lags, default=0)
+    return found
 
 
 def _envelope_for(machine: Machine, summary: Summary, cell: Cell) -> Envelope:

@@ -25,6 +25,11 @@ class Outline(NamedTuple):
     nests: bool
     mentioned: frozenset[e.Variable]
 
+    @property
+    def wraps(self) -> bool:
+        whole = (x.type for x in self.stepped if t.is_integer(x.type))
+        return any(t.is_unsigned(x) or (x.size or 0) < 4 for x in whole)
+
 
 def outline(loop: s.Loop) -> Outline:
     nodes = [x for part in (loop.test, loop.step, loop.body) if part for x in walk(part)]
@@ -79,7 +84,9 @@ def trips(
     counter: Symbol,
     span_of: Callable[[Poly], Interval],
     is_simple: bool,
+    wraps: bool,
 ) -> Trips:
+    """If a counter `wraps`, it may start beyond the value that `!=` waits for."""
     most, limits, exact = inf, [], None
     for how, margin in margins:
         parts = margin.linear_in(counter)
@@ -90,6 +97,8 @@ def trips(
             if slope.literal not in (1, -1):
                 continue
             slope, start = Poly.of(-1), (start if slope.literal == -1 else -start) - 1
+            if span_of(start).low < -1 and (wraps or span_of(start).high < 0):
+                continue
         pace = -span_of(slope).high
         if pace >= 1:
             limits.append((start, slope))

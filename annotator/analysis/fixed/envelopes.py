@@ -48,8 +48,8 @@ class Envelope:
         """For an array, whose first values show only when they are read. Tells if it knew them."""
         if self.start is not None and _covers(self.start, start):
             return True
+        self.value = joined(self.value, start) if self.value and self.start else start
         self.start = joined(self.start, start) if self.start else start
-        self.value = joined(self.value, start) if self.value else start
         self.drift = None
         return False
 

@@ -13,8 +13,9 @@ from .branches import Branches
 from .conditions import Conditions
 from .constants import Known
 from .integers import Integers
+from .intervals import Interval
 from .linking import is_plain_cast, shape_of
-from .machine import Machine
+from .machine import Machine, Mode
 from .memory import Memory
 from .places import Places
 from .reals import Reals
@@ -113,7 +114,8 @@ class Evaluator:
                 self.site(expr, Kind.INTEGER), target, self.number(expr.operand)
             )
         if t.is_integer(target) and t.is_floating(source):
-            return self.reals.step(self.site(expr), target, "trunc", self.number(expr.operand))
+            whole = self.reals.step(self.site(expr), target, "trunc", self.number(expr.operand))
+            return self.within_original(expr, whole)
         if t.is_integer(target) and t.is_integer(source):
             return self.integers.in_type(self.number(expr.operand), target)
         value = self.value(expr.operand)
@@ -128,6 +130,17 @@ class Evaluator:
         for cell, _ in value.targets if isinstance(value, Pointer) and t.is_integer(target) else ():
             cell.object.escaped = True
         return self.machine.unknown(target)
+
+    def within_original(self, expr: e.Expr, value: Number) -> Number:
+        """An integer made from a real number never leaves the range that it had before."""
+        machine, instance = self.machine, self.machine.instance
+        if machine.mode is Mode.ORIGINAL:
+            machine.see(instance.comparison(expr), value)
+        limits = instance.wholes.get(expr)
+        if limits is None or limits.covers(Interval(*value.span[:2])):
+            return value
+        instance.held.add(expr)
+        return integer(value.span.held_to(limits), value.error.lumped())
 
     def _retyped(self, expr: e.Cast, pointer: Pointer, element: t.Type) -> Value:
         if is_plain_cast(expr) or element is t.VOID or element.name == "void":

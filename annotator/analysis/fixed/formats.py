@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .intervals import Interval
 
-MOST_FRACTION, LEAST_FRACTION = 100, -60
+MOST_FRACTION, LEAST_FRACTION = 120, -60
 
 
 class Format(NamedTuple):

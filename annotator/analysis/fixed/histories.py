@@ -8,12 +8,13 @@ from functools import reduce
 from math import inf
 from typing import NamedTuple
 
-from ...ir.polynomial import Poly
+from ...ir.polynomial import Poly, Symbol
 from ..prover import Facts
 from .overlap import apart, within
 from .values import Cell, Number, Value, blurred, joined
 
 _MOST_WRITES = 48
+ANY_COUNT = Poly.of(Symbol(0))
 
 
 class Write(NamedTuple):
@@ -35,7 +36,11 @@ class Write(NamedTuple):
 class Round:
     """The head of a loop, where reads meet what earlier iterations wrote."""
 
+    counter: Symbol
     carried: dict[Cell, Value] = field(default_factory=dict)
+    lags: dict[Cell, dict[Poly, int]] = field(default_factory=dict)
+    """For a subscript, with `ANY_COUNT` for the counter: how many iterations ago its element was
+    surely written, or 0 if it surely was not."""
     reads: dict[Cell, list[tuple[Poly, Value | None]]] = field(default_factory=dict)
     """Each with what it found from before the loop."""
 
@@ -104,9 +109,13 @@ class Reading(NamedTuple):
         return run.length is WHOLE or within(self.at, run.at, run.length, self.facts)
 
     def _across(self, head: Round, below: History | None) -> list[Value]:
-        before = self.of(below)[0]
-        head.reads.setdefault(self.cell, []).append((self.at, before))
-        value = head.carried.get(self.cell, before)
+        lags = head.lags.get(self.cell)
+        lag = lags.get(self.at.substitute({head.counter: ANY_COUNT})) if lags else None
+        firsts = [self.at.substitute({head.counter: Poly.of(x)}) for x in range(lag or 0)]
+        found = (self._replace(at=at).of(below)[0] for at in firsts or [self.at])
+        before = _united([x for x in found if x], False)
+        head.reads.setdefault(self.cell, []).append((self.at, None if lag == 0 else before))
+        value = before if lag == 0 else head.carried.get(self.cell, before)
         return [value] if value else []
 
 

@@ -24,6 +24,7 @@ from .aliases import overlaps
 from .constants import Constants
 from .expansions import expansion, own_nodes
 from .functions import mathematical
+from .intervals import Interval
 from .layouts import holds_reals, is_convertible, length_of
 from .shapes import Shape
 from .sites import Kind, Site
@@ -51,6 +52,10 @@ class Instance:
     objects: dict[object, Object] = field(default_factory=dict)
     whole: set[e.Expr] = field(default_factory=set)
     """The operations that stay as they are written, such as the update of an `atomic`."""
+    wholes: dict[e.Expr, Interval] = field(default_factory=dict)
+    """The integers that each cast of a real number gives in floating point."""
+    held: set[e.Expr] = field(default_factory=set)
+    """The casts that rounding could take beyond those, and so a subscript beyond its array."""
     parts: dict[e.Expr, list[e.Expr]] = field(default_factory=dict)
     clamped: dict[e.Expr, Range] = field(default_factory=dict)
     """The reads of integers that are held to a stated range."""

@@ -164,7 +164,11 @@ class Loops:
             split = self._evaluator.tests.split(summary.loop.test)
             machine.state = summary.entry
             summary.trips = trips(
-                split.margins, counter, self._evaluator.integers.span_of, split.is_simple
+                split.margins,
+                counter,
+                self._evaluator.integers.span_of,
+                split.is_simple,
+                self._outlines[summary.loop].wraps,
             )
             del machine.events[mark:]
 
@@ -203,7 +207,7 @@ class Loops:
                     summary.coupling.marked(envelope, value) if summary.coupling else value
                 )
         found = {x: value for x, own in summary.arrays.items() if (value := own.for_elements())}
-        round_ = Round(found)
+        round_ = Round(counter, found, dict(summary.lags))
         for cell in summary.written:
             head.arrays[cell] = History(round_, head.arrays.get(cell))
         pending, machine.pending, machine.state = machine.pending, {}, head.copy()
@@ -310,7 +314,11 @@ class Loops:
         del machine.events[mark:]
         machine.state = summary.entry
         found = trips(
-            split.margins, trial.counter, self._evaluator.integers.span_of, split.is_simple
+            split.margins,
+            trial.counter,
+            self._evaluator.integers.span_of,
+            split.is_simple,
+            self._outlines[summary.loop].wraps,
         )
         once = summary.trips.most <= 1
         return [once or limit in found.limits for limit in summary.trips.limits]

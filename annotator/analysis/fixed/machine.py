@@ -35,6 +35,8 @@ class Mode(Enum):
     BOUND = "bound"
     STABLE = "stable"
     """It supposes that rounding flips no test."""
+    ORIGINAL = "original"
+    """It follows the program as it is, in floating point."""
     SAFETY = "safety"
     """It supposes nothing of the inputs, and follows only what is held in integers."""
 
@@ -141,6 +143,12 @@ class Machine:
 
     def see(self, site: Site, value: Number, fraction: int | None = None) -> None:
         self.events.append(Sight(site, value.span, value.usual, fraction, value.error))
+
+    def lower_error(self, site: Site, mark: int, error: Error) -> None:
+        """For what has been seen there since that event, once a better bound is known."""
+        for at, event in enumerate(self.events[mark:], mark):
+            if isinstance(event, Sight) and event.site is site and event.error.size > error.size:
+                self.events[at] = event._replace(error=error)
 
     def jump(self, target: Target, state: State) -> None:
         if state.alive:

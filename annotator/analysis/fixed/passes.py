@@ -10,12 +10,12 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.fixed import Place, Problem
 from ...ir.source import Span
-from ...ir.walk import declared_variables, mentioned_variables
+from ...ir.walk import children, declared_variables, mentioned_variables, walk
 from .calls import ARGUMENTS, RETURN
 from .constants import Known
 from .histories import writes_since
 from .instances import Scene
-from .intervals import enclosing
+from .intervals import Interval, enclosing
 from .loops import Intractable
 from .machine import Flip, Machine, Mode, Sight, State, place_at
 from .memory import EPOCH, start_of
@@ -254,6 +254,19 @@ def _both(old: Sight, new: Sight) -> Sight:
     )
 
 
+def find_wholes(scene: Scene) -> None:
+    """Runs the region in floating point, if it makes integers of real numbers."""
+    nodes = (x for instance in scene.root.family() for x in walk(instance.body))
+    made = (x for x in nodes if isinstance(x, e.Cast | e.Call) and t.is_integer(x.type))
+    if any(isinstance(y, e.Expr) and t.is_floating(y.type) for x in made for y in children(x)):
+        sights = run_pass(scene, Mode.ORIGINAL).sights
+        for instance in scene.root.family():
+            for expr, site in instance.comparisons.items():
+                is_made = isinstance(expr, e.Cast | e.Call) and t.is_integer(expr.type)
+                if is_made and site in sights and sights[site].span.magnitude < 2**31 - 1:
+                    instance.wholes[expr] = Interval(*sights[site].span[:2])
+
+
 def _usual(sight: Sight) -> float:
     """Where a value grows, as through the stages of a transform, its early sizes matter too."""
     return min(sight.usual, max(sight.least_usual, sight.usual / 256))
@@ -269,6 +282,7 @@ def settle(scene: Scene) -> Pass:
             site.format = None
         for instance in scene.root.family():
             instance.clamped.clear()
+            instance.held.clear()
         found = run_pass(scene, Mode.BOUND)
         if _learn(scene, found) | (stored != len(scene.stored)):
             continue

@@ -18,7 +18,7 @@ from .propagation import absolute, along, negated, product, quotient, summed
 from .relations import either_sign, roots
 from .roundings import Roundings, fraction_of
 from .routines import FUNCTIONS, routine
-from .sites import Site
+from .sites import TOO_WIDE, Site
 from .values import Number, integer, type_span
 
 _FRACTION = Interval(0.0, 1.0)
@@ -38,6 +38,8 @@ class Reals:
             return None
         if all(map(self._round.can_fix, values)):
             return list(map(self._round.fixed, values))
+        if all(x.span.is_finite for x in values) and max(x.span.magnitude for x in values) >= 2**60:
+            site.cause = TOO_WIDE
         self._machine.events.append(Sight(site, EVERYTHING))
         return None
 
@@ -146,6 +148,8 @@ class Reals:
                 x, y, quotient(x, y)._replace(token=machine.token("/", x.token, y.token))
             )
             self._relations.note_share(result, *map(self._relations.share, (x, y)))
+            if b.span.least and not y.span.least:
+                site.cause = "has a divisor that may be rounded to 0"
             if y.span.least and (format_ := site.format_for(result.span, want)):
                 token = machine.token("/", x.token, y.token, format_.fraction)
                 span = result.span.on_grid(format_.fraction)

@@ -41,6 +41,8 @@ class Roundings:
         return self.constant(Known(NOUGHT, NOUGHT))
 
     def can_fix(self, value: Number) -> bool:
+        if self._machine.mode is Mode.ORIGINAL:
+            return False
         if value.format is not None or value.exact is not None:
             return value.span.is_finite
         if value.entry is None or value.entry.floating is not None:

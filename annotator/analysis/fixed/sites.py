@@ -7,7 +7,7 @@ from math import inf
 
 from ...ir.fixed import Range
 from ...ir.source import Span
-from .formats import LEAST_FRACTION, Format, fitting
+from .formats import LEAST_FRACTION, MOST_FRACTION, Format, fitting
 from .intervals import Interval
 
 _WIDE_SPREAD, _HOPELESS_SPREAD = 2.0**17, 2.0**50
@@ -57,6 +57,8 @@ class Site:
         comparison may then read them."""
         self.takes_sentinels = True
         self.saturates = False
+        self.cause = UNBOUNDED
+        """What to say if it turns out to have no range."""
         self.growths = 0
         self._formats: dict[int | None, Format] = {}
 
@@ -105,7 +107,9 @@ class Site:
             span = span.blurred(2.0**self.growths)
         if self.kind is Kind.STORED and fraction is not None:
             known = self.enough
-            self.enough = max(fraction, 0) if known is None else known if fraction <= known else 99
+            self.enough = (
+                max(fraction, 0) if known is None else known if fraction <= known else MOST_FRACTION
+            )
         if self.kind in (Kind.ENTRY, Kind.INTEGER):
             span = Interval(span.low, span.high)
         self.range = span if self.range is None else self.range.hull(span)
@@ -121,7 +125,7 @@ class Site:
         assert self.range is not None
         size = self.range.magnitude
         if not size < _GREATEST:
-            self.floating = TOO_WIDE if self.range.is_finite else UNBOUNDED
+            self.floating = TOO_WIDE if self.range.is_finite else self.cause
             self.sentinel = inf
             return
         exact = fraction is not None and Format(self.bits, fraction).holds(self.range)

@@ -19,7 +19,7 @@ from .linking import link
 from .loops import Intractable
 from .machine import Mode, Sight
 from .noise import shares
-from .passes import MARGIN, Pass, all_sites, run_pass, state_ranges, stored_sites
+from .passes import MARGIN, Pass, all_sites, find_wholes, run_pass, state_ranges, stored_sites
 from .results import Study, Value
 from .sites import TOO_WIDE, UNBOUNDED, Kind, Site
 from .widths import choose
@@ -42,6 +42,7 @@ def plan(region: Region, program: Program) -> Plan:
     try:
         link(scene)
         state_ranges(scene)
+        find_wholes(scene)
         found = choose(scene)
         stable = run_pass(scene, Mode.STABLE) if found.flips else found
     except Intractable:
@@ -54,7 +55,7 @@ def plan(region: Region, program: Program) -> Plan:
         region,
         tuple(_values(scene, found, stable)),
         _bound(found.bound),
-        _bound(stable.bound),
+        _bound(min(stable.bound, found.bound)),
         tuple(_fallbacks(scene, found, lacking)),
         tuple(found.warnings),
         tuple(found.flips),
@@ -115,10 +116,10 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
                 not site.function and name in outputs and not is_entry
             ):
                 continue
-            calm = stable.sights.get(part, sight)
+            calm = min(stable.sights.get(part, sight).error.size, sight.error.size)
             value = Value(
                 name, site.span, *sight.span[:2], None if part.floating else part.format,
-                _bound(sight.error.size * MARGIN), _bound(calm.error.size * MARGIN),
+                _bound(sight.error.size * MARGIN), _bound(calm * MARGIN),
                 is_input=site.stated is not None and site.limit is None, function=site.function,
             )  # fmt: skip
             key = name, site.span, value.format
@@ -129,7 +130,7 @@ def _values(scene: Scene, found: Pass, stable: Pass) -> Iterator[Value]:
         slot = slots.get(name)
         held = slot and (slot.entry if slot.entry.keeps_stores else slot)
         format_ = held.format if held and held.floating is None and output.is_real else None
-        bound, calm_bound = _bound(output.bound), _bound(steady.get(name, 0.0))
+        bound, calm_bound = _bound(output.bound), _bound(min(steady.get(name, 0.0), output.bound))
         yield Value(
             name, output.span, *output.value.span[:2], format_, bound, calm_bound, is_output=True
         )

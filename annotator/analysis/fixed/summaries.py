@@ -30,6 +30,7 @@ class Summary:
     written: set[Cell] = field(default_factory=set)
     arrays: dict[Cell, Envelope] = field(default_factory=dict)
     """Those in which one iteration may read what an earlier one wrote."""
+    lags: dict[Cell, dict[Poly, int]] = field(default_factory=dict)
     coupling: Coupling | None = None
     coupled_trials: int = 0
     growing: set[Envelope] = field(default_factory=set)

@@ -62,6 +62,16 @@ class ExpressionWriter(Printer):
 
     def code(self, expr: e.Expr) -> Code:
         code = self._real(expr) if t.is_floating(expr.type) else self._other(expr)
+        if expr in self.instance.held:
+            ends = (int(end) for end in self.instance.wholes[expr][:2])
+            code = self.coder.call(
+                "clamp",
+                32 if (expr.type.size or 8) < 4 or expr.type.name == "int" else 64,
+                None,
+                code,
+                *ends,
+            )
+            code = Code(f"({_plain_name(expr.type)}){code.text}", PREFIX)
         if (stated := self.instance.clamped.get(expr)) is not None:
             low, high = (int(end) for end in whole_numbers(stated, expr.type)[:2])
             text = f"{code.at(ASSIGNMENT)}, {low}, {high}, {self.coder.label(expr.span, stated)}"
