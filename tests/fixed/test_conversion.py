@@ -174,6 +174,11 @@ def test_counter_that_wraps_is_followed(convert):
     assert convert("range(x, 0, 1)", code).value("f()").high >= 10
 
 
+def test_each_thread_adds_its_share(convert):
+    code = "float f(float x) {\n float s = 0;\n#pragma omp parallel\n#pragma omp critical\n s += x * x;\n return s;\n}"
+    assert "`s` stays floating point" in convert("range(x, 0, 1)", code).messages
+
+
 OUTSIDE = """float f(const float *a, const int *k, int n) {
   float sum = 0;
   for (int i = 0; i < n; i++)

@@ -335,6 +335,8 @@ class Calls:
             if not isinstance(variable.type, t.ScalarType) and _writes_memory(expr):
                 places.append(evaluator.pointer(name))
         self._forget(list(places), given)
+        for cell, _ in (target for place in places for target in place.targets):
+            cell.object.escaped = True
         for node in walk(expr):
             unseen = isinstance(node, e.Opaque) and (node.reach.unbounded or node.reach.callees)
             if unseen or (isinstance(node, e.Call) and not library_name(node)):

@@ -69,7 +69,7 @@ def _envelope_for(machine: Machine, summary: Summary, cell: Cell) -> Envelope:
         for x, own in summary.arrays.items()
         if x.path == cell.path and any(y.object is x.object for y in partners)
     )
-    return next(same, None) or Envelope(None, type_span(type_))
+    return next(same, None) or Envelope(None, type_span(type_), is_array=True)
 
 
 def _is_independent(machine: Machine, trial: Trial, reads: list[Poly], writes: list[Write]) -> bool:

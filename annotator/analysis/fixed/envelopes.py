@@ -15,12 +15,16 @@ _PLAIN_TRIALS, _WIDENING_TRIALS, _DRIFT_TRIALS = 2, 5, 5
 class Envelope:
     """For a variable, or for all the elements of some arrays."""
 
-    def __init__(self, start: Value | None, limits: Interval = EVERYTHING) -> None:
+    def __init__(
+        self, start: Value | None, limits: Interval = EVERYTHING, *, is_array: bool = False
+    ) -> None:
         self.start, self.value, self.limits = start, start, limits
         self.drift: Drift | None = None
         """What one iteration is taken to do to it. `value` is where that can lead."""
         self.was_widened = False
         self._growths = self._drifts = 0
+        self._is_new = is_array
+        """The last trial read it without knowing its first values, and so says nothing."""
 
     def at_head(self) -> Value | None:
         value = self.value
@@ -48,6 +52,7 @@ class Envelope:
         """For an array, whose first values show only when they are read. Tells if it knew them."""
         if self.start is not None and _covers(self.start, start):
             return True
+        self._is_new = self.start is None
         self.value = joined(self.value, start) if self.value and self.start else start
         self.start = joined(self.start, start) if self.start else start
         self.drift = None
@@ -55,6 +60,9 @@ class Envelope:
 
     def holds(self, end: Value, steps: float) -> bool:
         """Whether an iteration that ends so confirms it. If not, it grows."""
+        if self._is_new:
+            self._is_new = False
+            return False
         value = self.value
         drift = end.drifts.get(self) if isinstance(end, Number) else None
         if self.drift is not None and drift is not None and self.drift.covers(drift):

@@ -11,10 +11,11 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Directive, Role
 from ...ir.perforation import shares_loop
-from ...ir.walk import statements_of
+from ...ir.walk import has_effects, statements_of
 from .calls import RETURN, Calls
 from .constants import Known
 from .evaluator import Evaluator
+from .functions import library_name
 from .histories import WHOLE, with_possible, writes_since
 from .intervals import Interval
 from .loops import Loops
@@ -256,6 +257,21 @@ def _ends_in(statement: s.Stmt, target: Target) -> bool:
 def _runs_many_times(directive: Directive, body: s.Stmt) -> bool:
     """Whether each of an unknown number of threads does all of it."""
     words = directive.name.split()
-    if words[0] != "omp" or shares_loop(directive) or words[-1] not in ("parallel", "teams"):
+    if shares_loop(directive) or words[-1] not in ("parallel", "teams"):
         return False
-    return not all(isinstance(x, s.Declare | s.Directed) for x in statements_of(body))
+    return not all(map(_is_divided, statements_of(body)))
+
+
+def _is_divided(statement: s.Stmt) -> bool:
+    """Whether the threads together do it once, or each for itself."""
+    if not isinstance(statement, s.Directed):
+        return isinstance(statement, s.Declare) and not any(
+            has_effects(x.value)
+            for x in statement.declarators
+            if x.value and not library_name(x.value)
+        )
+    words = statement.directive.name.split()
+    if statement.directive.role is Role.HINT and statement.body is not None:
+        return _is_divided(statement.body)
+    once = ("for", "distribute", "loop", "single", "master", "masked", "sections")
+    return statement.body is None or words[1] in once

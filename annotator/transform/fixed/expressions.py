@@ -16,18 +16,18 @@ from ...analysis.fixed.sites import Site
 from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import COMPARISONS
-from ...ir.printer import ASSIGNMENT, POSTFIX, PRECEDENCE, PREFIX, Printer
-from ...ir.source import NOWHERE
+from ...ir.printer import ASSIGNMENT, POSTFIX, PRECEDENCE, PREFIX
 from ...ir.walk import is_lvalue
 from .codes import Code, held_format
 from .declarations import Declarations
 from .operations import Operations, infix
+from .originals import OriginalPrinter, level_of
 from .texts import spliced
 
 _CHOICE = PRECEDENCE["?"]
 
 
-class ExpressionWriter(Printer):
+class ExpressionWriter(OriginalPrinter):
     def __init__(
         self,
         scene: Scene,
@@ -40,7 +40,7 @@ class ExpressionWriter(Printer):
         super().__init__(instance.body)
         self.scene, self.instance, self.declarations = scene, instance, declarations
         self.coder, self.names, self._copy_of = declarations.coder, names, copy_of
-        self.original = Printer(instance.body)
+        self.original = OriginalPrinter(instance.body)
         self._operations = Operations(self.coder)
         self._listed: dict[e.Expr, str] = {}
 
@@ -83,11 +83,6 @@ class ExpressionWriter(Printer):
         if expr in self._verbatim and text == self.original._spell(expr)[0]:
             text = expr.span.text
         return Code(text, level, type=expr.type, span=expr.span)
-
-    def _spell(self, expr: e.Expr) -> tuple[str, int]:
-        if _is_returned_reference(expr) and isinstance(expr, e.Unary):
-            return self.code(expr.operand)[:2]
-        return super()._spell(expr)
 
     def _operand_of_implicit_cast(self, operand: e.Expr) -> tuple[str, int]:
         code = self.code(operand)
@@ -305,12 +300,6 @@ class ExpressionWriter(Printer):
 
     def _foreign(self, call: e.Call) -> Code:
         """C++ has many ways to write a call, so only its arguments' text changes."""
-        is_written = (
-            call.span is not NOWHERE and not call.span.macro and call.span.text.endswith(")")
-        )
-        if is_written and call not in self._verbatim:  # as below the `&` of a reference
-            self._collect(call)
-            self.original._collect(call)
         pairs = [(x, self.expr(x, ASSIGNMENT)) for x in call.arguments]
         changed = [(x, text) for x, text in pairs if text != self.original.expr(x, ASSIGNMENT)]
         if call in self._verbatim and all(
@@ -318,7 +307,7 @@ class ExpressionWriter(Printer):
         ):
             return Code(
                 spliced(call.span, [(x.span, text) for x, text in changed]),
-                _level_of(call),
+                level_of(call),
                 type=call.type,
                 span=call.span,
             )
@@ -388,21 +377,5 @@ class ExpressionWriter(Printer):
         return self._as_written(expr, ("&" + inner.at(PREFIX), PREFIX))
 
 
-def _is_returned_reference(expr: e.Expr) -> bool:
-    """The IR has a `*` there that the text has not."""
-    inner = expr.operand if isinstance(expr, e.Unary) and expr.operator == "*" else None
-    return isinstance(inner, e.Call) and inner.span == expr.span and not expr.span.macro
-
-
 def _plain_name(type_: t.Type) -> str:
     return type_.name.removeprefix("const ")
-
-
-def _level_of(call: e.Call) -> int:
-    """An overloaded operator may bind as loosely as any."""
-    return (
-        ASSIGNMENT
-        if "operator" in getattr(call.callee, "name", "")
-        and not call.span.text.endswith((")", "]"))
-        else POSTFIX
-    )

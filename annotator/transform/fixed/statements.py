@@ -208,7 +208,8 @@ def _has_own_text(statement: s.Stmt) -> bool:
     if statement.span is NOWHERE or isinstance(statement, s.Variants | s.Directed):
         return True
     if isinstance(statement, s.Block):
-        return not (statement.braced and statement.span.macro)
+        # C++ has a block round `if (first; test)`, which the text does not show.
+        return not statement.braced or statement.span.text.startswith(("{", "<%"))
     spans = sorted(
         (x.span for x in children(statement) if x.span is not NOWHERE), key=lambda x: x.start
     )

@@ -11,6 +11,7 @@ namespace geometry {
 struct Point {
   float x, y;
   float length() const { return std::sqrt(x * x + y * y); }
+  Point &operator*=(float by) { return x *= by, y *= by, *this; }
   Point operator*(float by) const { return {x * by, y * by}; }
 };
 
@@ -27,7 +28,7 @@ float references(const Point &a, Point b) {
   auto x = sum.x * sum.y;
   float &y = sum.y;
   halve(y, x * 0.25f);
-  halve(x);
+  if (float size = x * x; size < 1e6f) halve(x);
   return std::max(std::min(x, y), -3.0f) + std::abs(static_cast<float>(sum.x));
 }
 
@@ -36,6 +37,7 @@ float references(const Point &a, Point b) {
 void methods(const std::vector<Point> &points, float t, std::vector<float> &out) {
   for (size_t i = 0; i + 1 < points.size(); ++i) {
     auto middle = mixed(points[i], points[i + 1], t);
+    middle *= t * 0.5f;
     out[i] = std::min(middle.length(), 4.0f) * t + std::abs(middle.x);
   }
 }
