@@ -7,7 +7,7 @@ from benchmarks.fixed_point_steps import errors
 CHECKED = ["-O1", "-fsanitize=undefined", "-fno-sanitize-recover", "-DFX_PORTABLE"]
 # The arguments, and the loosest bound that is still of use. The others' results are decisions.
 SAMPLES = {
-    "blackscholes": ("20000", 1000),
+    "blackscholes": ("20000", 0.5),
     "fft": ("40", 0.05),
     "kinematics": ("20000", 1e-5),
     "triangles": ("20000", None),
