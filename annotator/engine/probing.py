@@ -36,7 +36,7 @@ class Watched(NamedTuple):
     code: str
     line: int
     is_offered: bool
-    """It has a hint, or the rule would look at it first. The others are parts of those."""
+    """It has a hint, is a function, or is the rule's first choice. The others are their loops."""
 
 
 class Slot(NamedTuple):
@@ -78,7 +78,7 @@ class _Prober:
         self._regions: dict[s.Stmt, Watched] = {}
         for region in (*offered, *parts):
             if region.statement not in self._regions and not region.function.templates:
-                self._watch(region, region in offered)
+                self._watch(region, region in offered or region.is_function)
 
     def _watch(self, region: Region, is_offered: bool) -> None:
         span = region.function.span if region.is_function else region.statement.span

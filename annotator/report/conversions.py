@@ -25,14 +25,18 @@ def error(bound: float) -> str:
 def value_name(value: FixedValue) -> str:
     is_inner = value.function and value.name != f"{value.function}()"
     name = f"{value.function}: {value.name}" if is_inner else value.name
-    return f"{name} ('{value.target}')" if value.target else name
+    return f"{name} ('{value.target}')" if value.target not in (None, name) else name
 
 
 def value_range(value: FixedValue) -> str:
     if value.low is None and value.high is None:
         return "unknown"
-    low = "-inf" if value.low is None else _rounded(value.low, 4, ROUND_FLOOR)
-    high = "inf" if value.high is None else _rounded(value.high, 4, ROUND_CEILING)
+    # An input's ends are those of its hint, moved out to the next `float`.
+    ends = [
+        x and float(f"{x:.6g}") if value.role == "input" else x for x in (value.low, value.high)
+    ]
+    low = "-inf" if ends[0] is None else _rounded(ends[0], 4, ROUND_FLOOR)
+    high = "inf" if ends[1] is None else _rounded(ends[1], 4, ROUND_CEILING)
     return f"{low} to {high}" + " (observed)" * value.observed
 
 
