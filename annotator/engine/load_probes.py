@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..analysis.loads.streams import Channel, Stream
+from ..analysis.loads.windows import is_under_if
 from ..analysis.loops.obstacle import Obstacle
 from ..analysis.paths import number
 from ..cuda.predictions import Hinted, hinted_loops
@@ -114,8 +115,10 @@ def _rewritten(
     for rank, (hint, _, series) in enumerate(hinted):
         function = series.window.arrays.function
         new = change(hinted, rank, Means(partial(fresh_name, used_names(program, function))))
+        loop = series.window.loop  # these copies are built with the given flags only
+        loop = replace(loop, exact=True) if is_under_if(loop) else loop
         try:
-            edits.append(replacement(series.window.loop, new, program.unit_of[function].is_cxx))
+            edits.append(replacement(loop, new, program.unit_of[function].is_cxx))
         except Obstacle as obstacle:
             raise _refusal(pipeline, hint.span, obstacle) from None
 

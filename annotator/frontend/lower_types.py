@@ -131,7 +131,7 @@ class TypeLowering:
             (TypeKind.FLOATING, t.Arithmetic.FLOATING),
         ):
             if kind in kinds:
-                return t.ScalarType(arithmetic, enumerated=kind == TypeKind.ENUM)
+                return t.ScalarType(arithmetic, kind == TypeKind.ENUM, lc.type_name(canonical))
         return t.Type()
 
 

@@ -35,6 +35,8 @@ class Arithmetic(Enum):
 class ScalarType(Type):
     kind: Arithmetic
     enumerated: bool = False
+    builtin: str = ""
+    """Its name without typedefs, if it is from the source."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

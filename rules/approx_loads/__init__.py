@@ -53,6 +53,7 @@ RULE = Rule(
     _run,
     stage=31,
     default=False,
+    all_files=True,
     keeps_data=True,
     knobs=_knobs,
 )

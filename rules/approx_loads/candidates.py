@@ -10,7 +10,7 @@ from typing import NamedTuple
 from annotator.analysis.approximation.feedback import Feedback, feedback
 from annotator.analysis.loads.streams import Series
 from annotator.analysis.loads.survey import Survey
-from annotator.analysis.loads.windows import Window, can_be_dropped
+from annotator.analysis.loads.windows import Window, can_be_dropped, is_under_if
 from annotator.analysis.loops.contexts import Traces
 from annotator.analysis.loops.obstacle import Obstacle, shown
 from annotator.analysis.plan.anchors import ignores
@@ -22,6 +22,7 @@ from annotator.ir.directives import Directive
 from annotator.ir.load_hints import Request, request_in
 from annotator.ir.source import Span
 from annotator.ir.walk import directives
+from annotator.spelling import counted
 
 from ..nests import declined
 
@@ -40,8 +41,12 @@ class Candidate(NamedTuple):
 
     def hint(self, request: Request) -> Edit:
         source, start = self.place[:2]
-        line = f"{source.indentation(start)}#pragma annotate {request.words}{source.newline(start)}"
-        return Edit(source, source.line_start(start), source.line_start(start), line)
+        newline = source.newline(start)
+        line = f"{source.indentation(start)}#pragma annotate {request.words}{newline}"
+        if starts_line(self.place):
+            return Edit(source, source.line_start(start), source.line_start(start), line)
+        end = len(source.data[:start].rstrip(b" \t"))
+        return Edit(source, end, start, newline + line + source.indentation(start))
 
 
 class Candidates:
@@ -85,7 +90,11 @@ class Candidates:
         for loop, obstacle in search.passed_over:
             notes.append(declined(loop.span, "the loads of this loop stay exact", obstacle))
         called = (x for _, body in search.arrays.callees(code) for x in self._program.closure(body))
-        has_more = any(any(self.survey.search(x.body, x).windows(x.body)) for x in called)
+        has_more = [x for x in called if any(self.survey.search(x.body, x).windows(x.body))]
+        for closed in (x for x in has_more if not self._program.is_editable(x)):
+            why = Obstacle(closed.uneditable or f"{closed.span.source.path.name} was not given")
+            stays = f"the loads in `{closed.name}` stay exact"
+            notes += [declined(code.span, stays, why)] * (code is not function.body)
         if not (windows or notes or has_more or code is function.body):
             cause = Obstacle("no thread combines a series of loads in a loop", advice=_IN_RUNS)
             notes += [declined(code.span, "this kernel stays exact", cause)] * any(
@@ -100,11 +109,11 @@ class Candidates:
     def _candidate(self, window: Window, code: s.Stmt, notes: list[Finding]) -> Iterator[Candidate]:
         function = window.arrays.function
         if window.trips is not None and window.trips < _FEWEST_ITERATIONS:
-            raise Obstacle(f"it has only {window.trips} iterations")
+            raise Obstacle(f"it has only {counted(window.trips, 'iteration')}")
         holders = takewhile(_is_loop_directive, self.survey.holders(function)[window.loop])
         place = [window.loop, *holders][-1].span
-        if not (window.loop.exact and starts_line(place)):
-            raise Obstacle("it comes from a macro, or does not start a line")
+        if not (window.loop.exact or is_under_if(window.loop)):
+            raise Obstacle("it comes from a macro")
         series, passed_over = self.survey.choose(window)
         firsts = {shown(x.span): (x.span, why) for x, why in reversed(passed_over)}
         notes += [declined(span, f"{x} stays exact", why) for x, (span, why) in firsts.items()]

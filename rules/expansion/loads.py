@@ -12,15 +12,16 @@ from functools import partial
 from itertools import takewhile
 
 from annotator.analysis.loads.survey import Survey, unknown_array
-from annotator.analysis.loads.windows import Window, can_be_dropped
+from annotator.analysis.loads.windows import Window, can_be_dropped, is_under_if
 from annotator.analysis.loops.obstacle import Obstacle, shown
 from annotator.analysis.loops.perforations import parallel_loops
 from annotator.analysis.plan.planner import Analysis
 from annotator.edits.findings import Edit, Finding, Fix, Severity
 from annotator.ir import statements as s
 from annotator.ir.clause_text import without_clauses
-from annotator.ir.directives import Directive
+from annotator.ir.directives import Directive, Role
 from annotator.ir.load_hints import WORDS, Request, request_in
+from annotator.ir.perforation import shares_loop
 from annotator.ir.walk import directives, walk
 from annotator.spelling import fresh_name
 from annotator.transform.loads.histories import Means
@@ -90,6 +91,7 @@ class _Hint:
         self._purpose, self._survey, self._function = purpose, survey, function
         self._hint, self._code = hint, code
         self._request = request_in(hint) or Request(())
+        self._words = f"annotate {self._request.words}"
         self._holders = survey.holders(function)
         self._fresh = partial(fresh_name, used_names(survey.program, function))
         self._is_cxx = survey.program.unit_of[function].is_cxx
@@ -99,6 +101,8 @@ class _Hint:
         """The next step; none once it is as the back end needs it."""
         if not self._request.fraction:
             return [_withdrawn(self._hint)]
+        if directive := self._directive_cut_off():
+            return [_withdrawn(self._hint), hint_line(directive.span, self._words)]
         self._check_alone()
         every = self._survey.windows_below(self._code, self._function)
         windows = [window for window in every if self._concerns(window)]
@@ -109,10 +113,19 @@ class _Hint:
         dropped = [x for each in windows for x in self._directives_of(each)]
         if dropped or not is_placed:
             removals = (directive_edit(x, replace(x, text="annotate")) for x in dropped)
-            text = f"annotate {self._request.words}"
-            lines = (hint_line(each.loop.span, text) for each in windows)
+            lines = (hint_line(each.loop.span, self._words) for each in windows)
             return [*removals, *(() if is_placed else (_withdrawn(self._hint), *lines))]
         return self._expanded(window)
+
+    def _directive_cut_off(self) -> Directive | None:
+        """The parallel directive that the hint parts from its loop. The hint means both."""
+        below = self._code
+        while isinstance(below, s.Directed) and below.directive.role is Role.HINT and below.body:
+            below = below.body
+        around = takewhile(lambda x: isinstance(x, s.Directed), self._holders[self._code])
+        above = (x.directive for x in around if isinstance(x, s.Directed))
+        found = (x for x in above if shares_loop(x) or x.name == "acc kernels")
+        return next(found, None) if isinstance(below, s.Loop) else None
 
     def _check_alone(self) -> None:
         others = (x for x in directives(self._code) if request_in(x) and x is not self._hint)
@@ -138,8 +151,12 @@ class _Hint:
         )
         if not loops:
             raise Obstacle("no loop below this hint loads a series of their values")
-        hint = replace(self._hint, text=f"annotate {self._request.words}")
-        new = (replacement(x, in_runs(x, hint, self._fresh), self._is_cxx) for x in loops)
+        hint = replace(self._hint, text=self._words)
+        survey, function = self._survey, self._function
+        for loop in loops:
+            arrays = survey.search(loop, function).arrays
+            survey.check_predictable(loop, arrays, self._request.arrays)
+        new = (replacement(x, in_runs(x, function, hint, self._fresh), self._is_cxx) for x in loops)
         return [_withdrawn(self._hint), *new]
 
     def _is_at(self, statement: s.Stmt) -> bool:
@@ -160,8 +177,9 @@ class _Hint:
         if request.predictor == "texture" and not is_cuda:
             advice = "use `predictor(last)` or `predictor(linear)` here"
             raise Obstacle("the texture predictor needs a kernel of `annotate cuda`", advice=advice)
-        if not is_cuda and _BRANCH_STARTS.search(window.loop.span.text):
-            raise Obstacle("its loop holds `#if` lines, of which a copy would keep one branch")
+        varies = _BRANCH_STARTS.search(window.loop.span.text) or is_under_if(window.loop)
+        if varies and not is_cuda:
+            raise Obstacle("its loop has `#if` lines, of which a copy would keep one branch")
         for load, obstacle in passed_over if request.arrays else ():
             message = (f"{shown(load.span)} stays exact: ", *obstacle.cause)
             self.findings.append(Finding(Severity.WARNING, load.span, message, obstacle.advice))

@@ -11,6 +11,7 @@ from annotator.run.program import build
 
 OPTIONS = api.Options(isolated=True, in_process=True)
 PLACED = Path(__file__).with_name("placed.cpp").read_text()
+SPELLED = Path(__file__).with_name("spelled.cpp").read_text()
 KERNEL = """void f(int n, const float *in, const int *at, float *out) {{
   #pragma acc parallel loop copyin(in[0:n+9], at[0:n+9]) copyout(out[0:n])
   for (int i = 0; i < n; i++) {{
@@ -52,6 +53,15 @@ def test_every_place(tmp_path):
     assert [float(word) for word in run.stdout.split()] == repeated
 
 
+def test_every_spelling(tmp_path):
+    source = tmp_path / "spelled.cpp"
+    source.write_text(SPELLED.replace("PREDICTOR", "last"))
+    exact, repeated = printed(source), printed(lowered(source))
+    assert [x < y for x, y in zip(repeated, exact, strict=True)] == [True] * 6
+    source.write_text(SPELLED.replace("PREDICTOR", "linear"))
+    assert printed(lowered(source)) == exact
+
+
 @pytest.mark.parametrize(
     "hint, body, severity, message",
     [
@@ -88,3 +98,17 @@ def test_a_fraction_of_zero_changes_nothing():
     text = KERNEL.format(hint="approx_loads(in) fraction(0)", body="sum += in[i + k];")
     (file,) = api.lower_sources({Path("a.c"): text.encode()}, OPTIONS).files
     assert file.after.decode() == "".join(x for x in text.splitlines(True) if "annotate" not in x)
+
+
+@pytest.mark.parametrize(
+    "body, after, message",
+    [
+        ("out[i] = out[in[i]];", "", "it feeds an address"),
+        ("out[i] = in[i];", "out[0] = i;", "`i` is also used outside"),
+    ],
+)
+def test_a_loop_is_cut_into_runs_only_if_they_predict(body, after, message):
+    code = f"#pragma acc parallel loop\nfor (i = 0; i < n; i++) {body}\n{after} }}\n"
+    text = f"void f(int n, int *in, int *out) {{ int i;\n#pragma annotate approx_loads(in)\n{code}"
+    (file,) = api.lower_sources({Path("a.c"): text.encode()}, OPTIONS).files
+    assert [message in x.message for x in file.findings] == [True] and b"_run" not in file.after

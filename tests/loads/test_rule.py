@@ -15,6 +15,10 @@ typedef struct { float mass; int cell; } Body;
 static int clamp(int v, int most) { if (v < 0) return 0; return v > most ? most : v; }
 static float at(const float *p, int i, int n) { return i < 0 || i >= n ? 0 : p[i]; }
 static void bump(float *p) { *p += 1; }
+static void count(float v, int *n) { if (v < 0) return; ++*n; }
+static int depth(int n) { if (n < 1) return 0; return 1 + depth(n - 1); }
+static float table[9];
+static float look_up(int k) { return table[k]; }
 static float window_sum(const float *row, const float *taps) {
   float sum = 0;
   for (int q = 0; q < 5; q++) sum += taps[q] * row[q];
@@ -88,6 +92,8 @@ def hints(file):
             "k",
             "loop over `k`",
         ),
+        ("if (n) for (int k = 0; k < 5; k++) sum += in[i + k];", "in", "k", "loop over"),
+        (f"\n#ifdef U\n#pragma unroll\n#endif{K} sum += in[i + k];", "in", "k", "loop over"),
         (f"\n#pragma acc loop seq {K} sum += in[i + k];", "in", "#pragma acc loop seq", "`k`"),
     ],
 )
@@ -109,17 +115,24 @@ def test_the_characteristic_loop_gets_the_hint(body, arrays, counter, subject):
         (f"int a[1], *p = a; {K} *p = codes[i + k]; sum = w[a[0]];", "", "an address"),
         (f"Body b; {K} b = bodies[i + k]; sum = w[b.cell];", "", "an address"),
         (f"int b; {K} {{ float v = in[i + k]; memcpy(&b, &v, 4); }} sum = w[b];", "", "an address"),
-        (f"{K} sum += in[i + k];", "counts[(int)out[0]]++;", "an address, on line 25"),
+        (f"{K} sum += in[i + k];", "counts[(int)out[0]]++;", "an address, on line 29"),
         (f"int m = 0; {K} m += codes[i + k]; for (int j = 0; j < m; j++) sum++;", "", "bound"),
         (f"{K} sum += in[i + k]; while (sum > 1) sum /= 2;", "", "a loop's bound"),
         (f"{K} sum += in[i + k]; for (int j = 0; j < 9; j++) if (sum > j) break;", "", "bound"),
         (f"{K} sum += in[i + k];", "for (;;) if (out[0]-- < 1) break;", "a loop's bound"),
+        (f"{K} sum += in[i + k]; again: sum /= 2; if (sum > 1) goto again;", "", "a loop's bound"),
+        (f"{K} sum += depth(codes[i + k]);", "", "the depth of a recursion"),
+        (f"int b = 0; {K} count(in[i + k], &b); sum = w[b];", "", "an address"),
+        (f"float (*g)(int) = look_up; {K} sum += g(codes[i + k]);", "", "an address"),
+        (f"char b[9]; {K} sum += in[i + k]; memset(b, 0, sum);", "", "the length of an array"),
+        (f"float s[4]; {K} for (int c = 0; c < n; c++) s[c] += in[i + k * n + c];", "", "channels"),
+        ("for (int k = 0, j = i; k < n; k++, j++) sum += in[j];", "", "its header is not of"),
         (f"{K} sum += n / codes[i + k];", "", "an integer divisor"),
         (f"{K} sum += in[i + k]; in[i] = 0;", "", "`in` is also written"),
         (f"{K} sum += in[i + k]; bump(in + i);", "", "`in` is also written"),
         (f"{K} sum += mask[i + k];", "", "it is a flag"),
         (f"{K} sum += w[k];", "", "many threads share it"),
-        (f"{K} sum += w[i] * k + w[k];", "", "`w[i]` stays exact: it is the same in every"),
+        (f"{K} sum += w[i] * k + w[k];", "", "`w[i]` stays exact: its address does not step"),
         (f"{K} sum += in[codes[i] + k];", "", "its address comes from other data"),
         (f"{K} {{ sum += in[i + k]; if (k > n) break; }}", "", "it may stop early"),
         ("int k = 0; while (k < n) sum += in[i + k++];", "", "not known when it starts"),
@@ -165,3 +178,15 @@ def test_an_error_that_feeds_back():
     options = api.Options(select=("approx-loads",), isolated=True, in_process=True)
     (file,) = api.rewrite_sources({Path("a.c"): text.encode()}, options).files
     assert not file.changed and "feed back through `a`" in file.findings[0].message
+
+
+def test_an_index_that_is_passed_by_reference_in_a_loop_of_the_host():
+    text = f"""
+    static const int &least(const int &a, const int &b) {{ return a < b ? a : b; }}
+    void f(int n, const int *codes, const float *in, const float *w, float *out) {{
+      #pragma omp parallel for
+      for (int i = 0; i < n; i++) {{ {K} out[i] += in[i + k] * w[least(codes[i + k], 9)]; }}
+    }}"""
+    options = api.Options(select=("approx-loads",), isolated=True, in_process=True)
+    (file,) = api.rewrite_sources({Path("a.cpp"): text.encode()}, options).files
+    assert hints(file) == [("in", "k")]

@@ -54,7 +54,7 @@ class Arrays:
             yield from [node] if is_value and not self.is_own(node) else ()
         else:
             for child in compiled_children(node):
-                yield from self.loads(_bound_value(child) if isinstance(node, e.Call) else child)
+                yield from self.loads(bound_value(child) if isinstance(node, e.Call) else child)
 
     def _in_address(self, place: e.Expr) -> Iterator[e.Expr]:
         for child in children(place):
@@ -134,8 +134,9 @@ class Arrays:
         )
 
     def name(self, load: e.Expr) -> str:
+        """A lambda's capture is a member of an object with no name."""
         array = self.array(load)
-        return to_c(array).removeprefix(f"{e.THIS}->") if array else ""
+        return to_c(array).lstrip(".").removeprefix(f"{e.THIS}->") if array else ""
 
     def names(self, load: e.Expr) -> set[str]:
         """All by which a hint may call its array."""
@@ -171,11 +172,20 @@ class Arrays:
         return {self.name(place): place for place in reversed(list(self.stores(self.code)))}
 
 
-def _bound_value(argument: e.Node) -> e.Node:
-    """A number that is passed by constant reference is only read."""
-    if isinstance(argument, e.Binding) and isinstance(argument.operand.type, t.ScalarType):
-        return argument.operand if (t.pointee(argument.type) or t.VOID).const else argument
-    return argument
+def bound_value(argument: e.Node) -> e.Node:
+    """A number, or a struct of numbers, that is passed by constant reference is only read."""
+    if not isinstance(argument, e.Binding) or not (t.pointee(argument.type) or t.VOID).const:
+        return argument
+    type_ = argument.operand.type
+    is_numbers = isinstance(type_, t.RecordType) and is_open_struct(type_.record)
+    is_value = isinstance(type_, t.ScalarType) or (is_numbers and not t.holds_pointers(type_))
+    return argument.operand if is_value else argument
+
+
+def is_open_struct(record: t.Record) -> bool:
+    is_open = not any(x.bits or x.private_to or x.getter or x.type.const for x in record.fields)
+    is_plain = record.plain and not (record.irregular or record.hidden or record.container)
+    return is_open and is_plain and bool(record.fields)
 
 
 def _alternatives(value: e.Expr) -> Iterator[e.Expr]:

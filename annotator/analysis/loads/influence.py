@@ -17,12 +17,13 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Role
+from ...ir.perforation import shares_loop
 from ...ir.source import Span
-from ...ir.walk import children, extreme_called, is_step
+from ...ir.walk import children, extreme_called, is_step, walk
 from ..approximation.strides import holding_variable
 from ..loops.forms import counted, escapes
 from ..program import Program
-from .arrays import called
+from .arrays import bound_value, called
 
 _TARGET = "*"
 _CALLS_TOLD_APART = 2
@@ -140,6 +141,9 @@ class Influence:
         self._uses.append((value, Use(role, where)))
         return value
 
+    def _decide_by_tests(self, role: str, frame: _Frame, where: Span) -> None:
+        self._uses += [(test, Use(role, where)) for test in frame.tests[1:]]
+
     def _run(self, statement: s.Stmt, frame: _Frame) -> None:
         match statement:
             case s.Block():
@@ -157,11 +161,14 @@ class Influence:
                 self._branch(statement, statement.value, frame)
             case s.Loop():
                 self._loop(statement, frame)
+            case s.Jump(keyword="goto") if _goes_back(statement, frame.function):
+                self._decide_by_tests("a loop's bound", frame, statement.span)
             case s.Jump(value=e.Expr() as value):
                 self._copy(value.type, self._value(value, frame), frame.result)
             case s.Directed(body=s.Stmt() as body):
                 outside = frame.in_kernel
-                frame.in_kernel |= statement.directive.role is Role.KERNEL
+                directive = statement.directive
+                frame.in_kernel |= directive.role is Role.KERNEL or shares_loop(directive)
                 self._run(body, frame)
                 frame.in_kernel = outside
             case _:
@@ -194,7 +201,8 @@ class Influence:
             self._flows.append((value, frame.result))
         if frame.exits_count and jumps - {"continue"}:
             self._uses.append((value, Use("a loop's bound", statement.span)))
-        del frame.tests[depth + bool(jumps - {"return", "throw"}) :]
+        goes_on = jumps if frame.in_kernel else jumps - {"return"}
+        del frame.tests[depth + bool(goes_on - {"throw"}) :]
 
     def _loop(self, loop: s.Loop, frame: _Frame) -> None:
         """A counted loop of the host that may stop early is taken for a check of the results."""
@@ -242,6 +250,8 @@ class Influence:
 
     def _computed(self, expr: e.Expr, frame: _Frame) -> _Cell:
         match expr:
+            case e.Binding() if bound_value(expr) is expr.operand:
+                return _Cell({_TARGET: self._value(expr.operand, frame)})
             case e.Unary(operator="&"):
                 return _Cell({_TARGET: self._place(expr.operand, frame)})
             case e.Unary() if is_step(expr):
@@ -300,9 +310,17 @@ class Influence:
 
     def _call(self, call: e.Call, frame: _Frame) -> _Cell:
         values = self._visit(call.arguments, frame)
-        body = called(self._program, call, frame.function)
-        if body is None:
-            return self._library_call(call, values)
+        if body := called(self._program, call, frame.function):
+            return self._enter(body, call, values, frame)
+        self._note_lengths(call, values)
+        result = self._library_call(call, values)
+        for body in self._possible_callees(call, frame.function):
+            self._copy(call.type, self._enter(body, call, values, frame), result)
+        return result
+
+    def _enter(self, body: s.Function, call: e.Call, values: list[_Cell], frame: _Frame) -> _Cell:
+        if self._program.summary(body).recursive and frame.function in self._program.closure(body):
+            self._decide_by_tests("the depth of a recursion", frame, call.span)
         inner = self._frame(body, (*frame.calls, call), frame.in_kernel)
         self._flows += [(test, inner.tests[0]) for test in frame.tests]
         for parameter, argument, value in zip(
@@ -310,6 +328,29 @@ class Influence:
         ):
             self._copy(_decayed(argument), value, self._variable(parameter, inner))
         return inner.result
+
+    def _possible_callees(self, call: e.Call, caller: s.Function) -> Iterator[s.Function]:
+        """Of a virtual method, a pointer to a function, or a wrapper such as `std::function`."""
+        program, callee = self._program, call.callee
+        if isinstance(callee, e.FunctionRef) and callee.virtual:
+            methods = program.implementations(callee) or [callee]
+            return filter(None, (program.body_of(method, caller) for method in methods))
+        is_wrapper = isinstance(callee, e.FunctionRef) and callee.name.endswith("operator()")
+        if isinstance(callee, e.FunctionRef) and not is_wrapper:
+            return iter(())
+        alike = (x for x in program.unit_of if len(x.parameters) == len(call.arguments))
+        return (x for x in alike if (x.is_lambda if is_wrapper else program.is_address_taken(x)))
+
+    def _note_lengths(self, call: e.Call, values: list[_Cell]) -> None:
+        """As that of `memcpy`."""
+        callee = call.callee
+        if isinstance(callee, e.FunctionRef):
+            signature = self._program.library.find(callee.name, callee.system)
+            ranks = (
+                {x for effect in signature.arguments for x in effect.length} if signature else ()
+            )
+            use = Use("the length of an array", call.span)
+            self._uses += [(value, use) for rank, value in enumerate(values) if rank in ranks]
 
     def _library_call(self, call: e.Call, values: list[_Cell]) -> _Cell:
         """All that it is given may reach its result, and what it is given to write."""
@@ -329,6 +370,11 @@ class Influence:
         for _, cell in arrays[:1]:
             result.part(_TARGET).merge(cell)
         return result
+
+
+def _goes_back(jump: s.Jump, function: s.Function) -> bool:
+    labels = (x for x in walk(function.body) if isinstance(x, s.Labelled))
+    return any(x.label == jump.label and x.span.start <= jump.span.start for x in labels)
 
 
 def _decayed(expr: e.Expr) -> t.Type:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...ir import expressions as e
 from ...ir import statements as s
@@ -23,11 +24,14 @@ from ...ir.walk import (
 )
 from ..loops.forms import escapes
 from ..loops.obstacle import Obstacle
+from .arrays import Arrays, called, is_open_struct
 from .influence import Influence
 from .windows import MOST_LANES, Window, along, lanes_round, moves
 
 BYTE = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned char", size=1)
 _BITWISE = ("&", "|", "^", ">>", "<<", "~")
+_T = TypeVar("_T", bound=t.Type)
+_Operation = e.Binary | e.Unary | e.Assign
 
 
 class Channel(NamedTuple):
@@ -50,6 +54,8 @@ class Stream:
 
     loads: tuple[e.Expr, ...]
     """Several, where one statement repeats it."""
+    type: t.Type
+    """Of the load, by a name that the loop's function can use."""
     array: str
     member: str
     """Such as `.red`, where it loads that of an element."""
@@ -103,16 +109,22 @@ def study(window: Window, influence: Influence) -> Iterator[tuple[e.Expr, Stream
     for load in loads:
         if not any(moves(load, each) for each in strides):
             if any(isinstance(node, e.Index) for node in walk(load)):
-                yield load, Obstacle("it is the same in every iteration")
+                yield load, Obstacle("its address does not step with the loop")
         elif load not in seen:
             try:
                 stream = _stream(load, loads, window, parents)
                 seen.update(stream.loads)
-                for use in filter(None, map(influence.decisive_use, stream.loads)):
-                    raise Obstacle(f"it feeds {use.role}, on ", use.span)
-                yield load, stream
+                yield load, hazard(stream.loads, window.arrays, influence) or stream
             except Obstacle as obstacle:
                 yield load, obstacle
+
+
+def hazard(loads: Sequence[e.Expr], arrays: Arrays, influence: Influence) -> Obstacle | None:
+    """What forbids predicting these loads of one array, in any loop."""
+    if (name := arrays.name(loads[0])) in arrays.written:
+        return Obstacle(f"`{name}` is also written, on ", arrays.written[name].span)
+    uses = filter(None, map(influence.decisive_use, loads))
+    return next((Obstacle(f"it feeds {use.role}, on ", use.span) for use in uses), None)
 
 
 def _stream(
@@ -120,15 +132,13 @@ def _stream(
 ) -> Stream:
     arrays, row = window.arrays, window.loops[-1]
     name = arrays.name(load)
-    if name in arrays.written:
-        raise Obstacle(f"`{name}` is also written, on ", arrays.written[name].span)
     if load not in walk(row.body):
         raise Obstacle("it lies outside the window's inner loop, which is on ", row.span)
     lanes = lanes_round(load, row)
     if lanes is None:
         raise Obstacle(f"it lies in a further loop, not known to end after {MOST_LANES} iterations")
-    channels = tuple(_channels(load.type, ()))
-    if isinstance(load.type, t.ScalarType) and (bits := _bitwise_uses(load, window.loop, parents)):
+    channels = tuple(x._replace(type=_in_sight(x.type, arrays)) for x in _channels(load.type, ()))
+    if isinstance(load.type, t.ScalarType) and (bits := _bitwise_uses(load, window)):
         is_packed = load.type.size == 4 and all(map(_takes_bytes, bits))
         channels = tuple(Channel((), BYTE, shift) for shift in (0, 8, 16, 24)) * is_packed
     way = list(_way(load, window.loop, parents))
@@ -138,7 +148,20 @@ def _stream(
     skips = any(any(escapes(loop.body, ("continue",))) for loop in (*window.loops, *lanes))
     is_conditional = skips or any(_may_skip(parent, child) for child, parent in way)
     member = f".{load.field.name}" if isinstance(load, e.Member) else ""
-    return Stream((load, *same), name, member, tuple(lanes), channels, is_conditional, statement)
+    facts = name, member, tuple(lanes), channels, is_conditional, statement
+    return Stream((load, *same), _in_sight(load.type, arrays), *facts)
+
+
+def _in_sight(type_: _T, arrays: Arrays) -> _T:
+    """In C++ its name may be one of another scope, such as a container's `value_type`."""
+    function = arrays.function
+    is_written = re.search(rf"(?<![\w:]){re.escape(type_.name)}(?!\w)", function.span.text)
+    if is_written or not arrays.program.unit_of[function].is_cxx:
+        return type_
+    if isinstance(type_, t.RecordType):
+        return replace(type_, name=type_.record.key.replace("(anonymous namespace)::", ""))
+    builtin = type_.builtin if isinstance(type_, t.ScalarType) else ""
+    return replace(type_, name=builtin or type_.name)
 
 
 def _channels(type_: t.Type, path: tuple[t.Field | int, ...]) -> Iterator[Channel]:
@@ -153,36 +176,52 @@ def _channels(type_: t.Type, path: tuple[t.Field | int, ...]) -> Iterator[Channe
     elif isinstance(type_, t.ArrayType) and type_.length and (fold(type_.length) or 99) <= 16:
         for index in range(fold(type_.length) or 0):
             yield from _channels(type_.element, (*path, index))
-    elif isinstance(type_, t.RecordType) and _is_numbers(type_.record):
+    elif isinstance(type_, t.RecordType) and is_open_struct(type_.record):
+        if not path and "(unnamed" in type_.name:
+            raise Obstacle("its struct has no name, which its history needs")
         for member in type_.record.fields:
             yield from _channels(member.type, (*path, member))
     else:
         raise Obstacle("it is neither a number nor a plain struct of numbers")
 
 
-def _is_numbers(record: t.Record) -> bool:
-    is_open = not any(x.bits or x.private_to or x.getter or x.type.const for x in record.fields)
-    is_plain = record.plain and not (record.irregular or record.hidden or record.container)
-    return is_open and is_plain and bool(record.fields)
+def _operations_on(
+    values: Sequence[e.Expr], code: s.Stmt, arrays: Arrays, way: tuple[s.Function, ...]
+) -> Iterator[_Operation]:
+    """On the values themselves, or on the variables and parameters that they are put in."""
+    parents = {child: node for node in walk(code) for child in children(node)}
+
+    def bare(node: e.Node) -> e.Node:
+        return bare(parents[node]) if isinstance(parents[node], e.Cast | e.Binding) else node
+
+    def reads(variables: set[e.Variable], within: s.Stmt) -> list[e.Expr]:
+        names = (x for x in walk(within) if isinstance(x, e.Ref) and x.variable in variables)
+        stars = (x for x in walk(within) if isinstance(x, e.Unary) and x.operator == "*")
+        found = [*names]
+        return [*found, *(x for x in stars if x.operand in found)]
+
+    copies: set[e.Variable] = set()
+    for value in map(bare, values):
+        user = parents[value]
+        if isinstance(user, s.Declare):
+            copies.update(variable for variable, given in user.declarators if given is value)
+        elif isinstance(user, e.Assign) and user.operator == "=" and isinstance(user.target, e.Ref):
+            copies.add(user.target.variable)
+    for value in map(bare, (*values, *reads(copies, code))):
+        user = parents[value]
+        if isinstance(user, _Operation):
+            shifted = parents[bare(user)] if user.operator == ">>" else None
+            yield from (user, shifted) if isinstance(shifted, _Operation) else (user,)
+        elif isinstance(user, e.Call) and (body := called(arrays.program, user, way[-1])):
+            pairs = zip(body.parameters, user.arguments, strict=False)
+            inner = reads({variable for variable, given in pairs if given is value}, body.body)
+            if body not in way:
+                yield from _operations_on(inner, body.body, arrays, (*way, body))
 
 
-def _bitwise_uses(
-    load: e.Expr, loop: s.Loop, parents: dict[e.Node, e.Node]
-) -> list[e.Binary | e.Unary | e.Assign]:
-    """Of the value itself, or of the variable that it is put in. A plain shift only scales it."""
-
-    def user(node: e.Node) -> e.Node:
-        return user(parents[node]) if isinstance(parents[node], e.Cast) else parents[node]
-
-    first = user(load)
-    declared = first.declarators if isinstance(first, s.Declare) else ()
-    copies = {variable for variable, value in declared if value and e.without_casts(value) is load}
-    if isinstance(first, e.Assign) and first.operator == "=" and isinstance(first.target, e.Ref):
-        copies.add(first.target.variable)
-    reads = (x for x in walk(loop) if isinstance(x, e.Ref) and x.variable in copies)
-    users = [first, *map(user, reads)]
-    users += [user(x) for x in users if isinstance(x, e.Binary) and x.operator == ">>"]
-    operations = (x for x in users if isinstance(x, e.Binary | e.Unary | e.Assign))
+def _bitwise_uses(load: e.Expr, window: Window) -> list[_Operation]:
+    """A plain shift only scales it."""
+    operations = _operations_on([load], window.loop, window.arrays, (window.arrays.function,))
     found = [x for x in operations if x.operator.removesuffix("=") in _BITWISE]
     is_cut = (
         any(x.operator[0] in "&|^~" for x in found) or sum(x.operator == ">>" for x in found) > 1
@@ -190,7 +229,7 @@ def _bitwise_uses(
     return [x for x in found if not isinstance(x, e.Binding)] if is_cut else []
 
 
-def _takes_bytes(use: e.Binary | e.Unary | e.Assign) -> bool:
+def _takes_bytes(use: _Operation) -> bool:
     numbers = (fold(use.right), fold(use.left)) if isinstance(use, e.Binary) else ()
     number = next((x for x in numbers if x is not None), None)
     if number is None or use.operator not in ("&", ">>"):

@@ -13,12 +13,12 @@ from ...ir.load_hints import Request, request_in
 from ...ir.walk import compiled_children, walk
 from ...spelling import nearest, quoted
 from ..approximation.strides import SCATTERED, Seeds, Strides, carried_by
-from ..loops.obstacle import Obstacle
+from ..loops.obstacle import Obstacle, shown
 from ..loops.perforations import parallel_loops
 from ..program import Program
 from .arrays import Arrays
 from .influence import Influence
-from .streams import Series, Stream, study
+from .streams import Series, Stream, hazard, study
 from .windows import Search, Window, moves
 
 _MOST_CALLS = 8
@@ -108,6 +108,14 @@ class Survey:
             else:
                 passed_over.append((load, result))
         return Choice(Series(window, tuple(streams)), tuple(passed_over))
+
+    def check_predictable(self, code: s.Stmt, arrays: Arrays, names: Sequence[str]) -> None:
+        """Raises an `Obstacle` if no loop could predict any load of the code from these arrays."""
+        loads = [x for x in arrays.loads(code) if not names or arrays.names(x) & set(names)]
+        obstacles = [hazard([load], arrays, self._influence) for load in loads]
+        if all(obstacles):
+            for load, obstacle in zip(loads, filter(None, obstacles), strict=True):
+                raise Obstacle(f"{shown(load.span)}, since ", *obstacle.cause)
 
     def _doubt(self, load: e.Expr, window: Window) -> Obstacle | None:
         """What speaks against a load, though a hint that names its array gets its way."""

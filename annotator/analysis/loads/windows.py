@@ -10,6 +10,7 @@ from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Directive, Role
+from ...ir.substitution import substituted
 from ...ir.walk import compiled_children, declared_variables, walk
 from ..approximation.strides import Strides, carried_by
 from ..approximation.workloads import known_trips
@@ -21,7 +22,10 @@ from .arrays import Arrays
 MOST_LANES = 16
 _HARMLESS_CLAUSES = frozenset(
     {"seq", "auto", "independent", "vector", "worker", "reduction", "collapse", "simdlen"}
-    | {"safelen", "aligned", "schedule", "partial", "full"}
+    | {"safelen", "aligned", "schedule", "partial", "full", "num_threads"}
+)
+_INNER_DIRECTIVES = frozenset(
+    {"acc loop", "omp simd", "omp unroll", "omp parallel for", "omp parallel for simd"}
 )
 
 
@@ -41,13 +45,24 @@ class Window:
 
     @property
     def trips(self) -> int | None:
-        each = [known_trips(loop) for loop in self.loops]
+        each = [fixed_trips(loop) for loop in self.loops]
         return None if None in each else prod(filter(None, each)) * (0 not in each)
 
     @property
     def subject(self) -> str:
         names = [f"`{form.counter.name}`" for form in self.forms]
         return f"the {'window' if len(names) > 1 else 'loop'} over {' and '.join(names)}"
+
+
+def fixed_trips(loop: s.Loop) -> int | None:
+    """Its header may name constants, as in `constexpr int RADIUS = 2`."""
+
+    def resolved(node: e.Node) -> e.Node | None:
+        if isinstance(node, e.Ref) and node.variable.value is not None:
+            return substituted(node.variable.value, resolved)
+        return node if node is loop.body else None
+
+    return known_trips(substituted(loop, resolved))
 
 
 def moves(place: e.Expr, strides: Strides) -> float:
@@ -63,7 +78,7 @@ def along(loop: s.Loop) -> Strides:
 def lanes_round(load: e.Expr, loop: s.Loop) -> list[s.Loop] | None:
     """The loops within it that hold the load; None unless they are short, as over colours."""
     inner = [x for x in walk(loop.body) if isinstance(x, s.Loop) and load in walk(x)]
-    trips = [known_trips(x) if load in walk(x.body) and is_regular(x) else None for x in inner]
+    trips = [fixed_trips(x) if load in walk(x.body) and is_regular(x) else None for x in inner]
     return inner if all(trips) and prod(filter(None, trips)) <= MOST_LANES else None
 
 
@@ -78,17 +93,24 @@ def is_regular(loop: s.Loop) -> bool:
 def check_regular(loop: s.Loop) -> None:
     form = counted(loop)
     changed = {x.variable for x in assigned(loop.body) if isinstance(x, e.Ref)}
+    if form is None and loop.keyword == "for":
+        raise Obstacle("its header is not of the form `for (k = FIRST; k < LIMIT; k += STEP)`")
     if form is None or not changed.isdisjoint([form.counter, *form.inputs]):
         raise Obstacle("the number of its iterations is not known when it starts")
     for jump in (x for x in escapes(loop.body, ("break",)) if x.keyword != "return"):
         raise Obstacle("it may stop early, on ", jump.span)
 
 
+def is_under_if(loop: s.Loop) -> bool:
+    """Whether `#if` lines stand among its own, as round a `#pragma unroll`."""
+    return not loop.exact and not loop.span.macro and loop.span.text.startswith("for")
+
+
 def can_be_dropped(directive: Directive) -> bool:
     """For the directive of an inner loop: whether the code means the same without it."""
     if directive.name.split()[0] not in ("omp", "acc"):
         return directive.role is not Role.HINT
-    is_own = directive.name in ("acc loop", "omp simd", "omp unroll", "omp parallel for")
+    is_own = directive.name in _INNER_DIRECTIVES
     return is_own and _HARMLESS_CLAUSES.issuperset(clause.name for clause in directive.clauses)
 
 
@@ -110,11 +132,27 @@ class Search:
                 self.passed_over.append((node, obstacle))
         inner = compiled_children(node)
         for child in (child for child in inner if isinstance(child, s.Stmt)):
-            yield from self.windows(child)
+            for window in self.windows(child):
+                if isinstance(node, s.Loop) and self._gathers_channels(node, window.loop):
+                    cause = f"its channels are not known to be at most {MOST_LANES}, on "
+                    if all(loop is not node for loop, _ in self.passed_over):
+                        self.passed_over.append((node, Obstacle(cause, window.loop.span)))
+                else:
+                    yield window
+
+    def _gathers_channels(self, outer: s.Loop, inner: s.Loop) -> bool:
+        """One channel says nothing of the next, so their loop is no series."""
+        is_inside = inner in _outermost_loops(outer.body) and self.is_serial(outer)
+        results = (x for x in assigned(inner.body) if not isinstance(x, e.Ref))
+        own = declared_variables(outer)
+        lasts = any(e.root_variable(place) not in own for place in results)
+        return (
+            is_inside and lasts and self._combines(outer) and self._is_over_channels(inner, outer)
+        )
 
     def at(self, loop: s.Loop) -> Window | None:
         """None if its loads lie in longer loops of their own."""
-        _check_divisible(loop)
+        check_divisible(loop)
         inner = [x for x in _outermost_loops(loop.body) if self._has_series(x)]
         if len(inner) == 1 and self._is_row(inner[0], loop):
             return Window((loop, inner[0]), self.arrays)
@@ -160,7 +198,7 @@ def _makes_threads(loop: ParallelLoop) -> bool:
     return not (is_inner and can_be_dropped(loop.statement.directive))
 
 
-def _check_divisible(loop: s.Loop) -> None:
+def check_divisible(loop: s.Loop) -> None:
     """Its body is written twice, and runs in order."""
     check_regular(loop)
     for node in walk(loop.body):

@@ -10,11 +10,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from math import nextafter
 from typing import NamedTuple
 
 from ...analysis.loads.streams import Channel, Stream, steps_on
-from ...analysis.loads.windows import MOST_LANES
+from ...analysis.loads.windows import MOST_LANES, fixed_trips
 from ...analysis.loops.forms import counted
 from ...analysis.paths import number
 from ...ir import expressions as e
@@ -26,6 +25,7 @@ from ..perforation.sieve import LONG, WORD, Fresh, combined, compared, declare, 
 from .counts import count_of, turn_of
 
 FLOAT = t.ScalarType(t.Arithmetic.FLOATING, name="float", size=4)
+_BITS = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned long long", size=8)
 _FEW_TRIPS = 1 << 14
 """So many steps of 16 bits fit in an `int`."""
 
@@ -102,6 +102,7 @@ class History:
         self._predictor = request.predictor if stream.channels else "last"
         self._stem = re.sub(r"\W+", "_", stream.array + stream.member).strip("_")
         self._lanes = list(filter(None, map(counted, stream.lanes)))
+        self._lengths = list(map(_length, stream.lanes))
         self._variables: dict[str, e.Expr] = {}
         self.declarations: list[s.Stmt] = []
         """Complete once `record` and `predict` have been called."""
@@ -110,7 +111,7 @@ class History:
         if role not in self._variables:
             type_ = whole = replace(type_, const=False)
             lanes = self._lanes if by_lane else []
-            for length in map(count_of, reversed(lanes)):
+            for length in reversed(self._lengths if by_lane else []):
                 whole = t.ArrayType(whole, length, size=(whole.size or 0) * (fold(length) or 0))
             place: e.Expr = new_variable(
                 self._means.fresh(f"{self._stem}_{role}"), whole, const=False
@@ -124,11 +125,11 @@ class History:
 
     @property
     def _last(self) -> e.Expr:
-        return self._variable("last", self._stream.load.type)
+        return self._variable("last", self._stream.type)
 
     @property
     def _before(self) -> e.Expr:
-        return self._variable("before", self._stream.load.type)
+        return self._variable("before", self._stream.type)
 
     @property
     def _is_full(self) -> e.Expr:
@@ -147,7 +148,7 @@ class History:
         """A load that the warm-up passed by too often is made all the same."""
         effects, value = self._guess()
         if self._means.watch is not None:
-            actual = self._variable("actual", load.type, by_lane=False)
+            actual = self._variable("actual", self._stream.type, by_lane=False)
             effects = (*effects, _set(actual, load), *self._sightings(actual, value))
             value = actual if self._means.stays_exact else value
         elif steps_on(load):
@@ -155,7 +156,7 @@ class History:
         if not self._stream.is_conditional:
             return Step(effects, value)
         guessed, loaded = in_sequence(Step(effects, value)), in_sequence(self.record(load))
-        result = self._variable("value", load.type, by_lane=False)
+        result = self._variable("value", self._stream.type, by_lane=False)
         return Step((_set(result, e.Choice(result.type, self._is_full, guessed, loaded)),), result)
 
     def _sightings(self, actual: e.Expr, guess: e.Expr | None) -> Iterator[e.Expr]:
@@ -172,7 +173,7 @@ class History:
     def _guess(self) -> Step:
         if self._predictor == "last":
             return Step((), self._last)
-        guess = self._variable("guess", self._stream.load.type, by_lane=False)
+        guess = self._variable("guess", self._stream.type, by_lane=False)
         ahead = self._variable("ahead", t.INT if self._is_short else LONG)
         effects = [_set(ahead, number(1), "+=")]
         for rank, channel in enumerate(self._stream.channels):
@@ -189,6 +190,9 @@ class History:
         kind, role = self._working_type(channel.type), re.sub(r"\W+", "_", channel.suffix)[1:]
         last, before = (_as(kind, _part(x, channel)) for x in (self._last, self._before))
         delta, steps = combined(last, "-", before), list[e.Expr]()
+        is_long = not t.is_floating(channel.type) and channel.type.size == 8
+        if is_long:
+            delta = _long_delta(*(_part(x, channel) for x in (self._last, self._before)))
         offset = combined(_as(kind, ahead), "*", delta)
         if self._predictor == "texture":
             assert self._means.delta is not None
@@ -202,6 +206,9 @@ class History:
         if t.is_floating(channel.type):
             return [*steps, value]
         wide = self._variable(f"{role}_wide".strip("_"), kind, by_lane=False)
+        if is_long:
+            moved = _long_sum(_part(self._last, channel), wide, channel.type)
+            return [*steps, _set(wide, offset), moved]
         return [*steps, _set(wide, value), _saturated(wide, channel.type)]
 
     def _working_type(self, type_: t.ScalarType) -> t.Type:
@@ -217,9 +224,41 @@ def _as(type_: t.Type, value: e.Expr) -> e.Expr:
     return value if is_same and not t.is_unsigned(value.type) else e.Cast(type_, value)
 
 
+def _length(lane: s.Loop) -> e.Expr:
+    """In C, a `const int` cannot give an array its length."""
+    form = counted(lane)
+    assert form is not None
+    length = count_of(form)
+    return length if fold(length) is not None else number(fixed_trips(lane) or 0)
+
+
+def _distance(high: e.Expr, low: e.Expr) -> e.Expr:
+    return e.Cast(t.DOUBLE, e.Binary(_BITS, "-", e.Cast(_BITS, high), e.Cast(_BITS, low)))
+
+
+def _long_delta(last: e.Expr, before: e.Expr) -> e.Expr:
+    """A `double` cannot hold 64 bits, so only their difference becomes one."""
+    fall = e.Unary(t.DOUBLE, "-", _distance(before, last))
+    return e.Choice(t.DOUBLE, compared(last, "<", before), fall, _distance(last, before))
+
+
+def _long_sum(last: e.Expr, offset: e.Expr, type_: t.ScalarType) -> e.Expr:
+    least, most = (e.Literal(_BITS, x % 2**64, f"{x % 2**64:#x}ull") for x in t.limits(type_))
+
+    def towards(end: e.Expr, room: e.Expr, sign: str, size: e.Expr) -> e.Expr:
+        whole = e.Cast(_BITS, combined(size, "+", _real(0.5, t.DOUBLE)))
+        moved = e.Binary(_BITS, sign, e.Cast(_BITS, last), whole)
+        return e.Choice(_BITS, compared(size, "<", room), moved, end)
+
+    down = towards(least, _distance(last, least), "-", e.Unary(t.DOUBLE, "-", offset))
+    up = towards(most, _distance(most, last), "+", offset)
+    is_below = compared(offset, "<", _real(0, t.DOUBLE))
+    return e.Cast(replace(type_, const=False), e.Choice(_BITS, is_below, down, up))
+
+
 def _saturated(value: e.Expr, type_: t.ScalarType) -> e.Expr:
     kind, (least, most) = value.type, t.limits(type_)
-    low, high = _real(least, kind), _real(most if most < 1 << 53 else nextafter(most, 0), kind)
+    low, high = _real(least, kind), _real(most, kind)
     rounded = value
     if t.is_floating(kind):
         half = _real(0.5, kind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...analysis.loads.windows import check_divisible
 from ...analysis.loops.forms import counted, escapes
 from ...analysis.loops.obstacle import Obstacle
 from ...analysis.loops.perforations import only_statement
@@ -13,7 +14,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Directive
 from ...ir.substitution import substituted
-from ...ir.walk import mentioned_variables, statements_of
+from ...ir.walk import children, mentioned_variables, statements_of
 from ..perforation.sieve import (
     LONG,
     Fresh,
@@ -29,17 +30,22 @@ from .counts import count_of, value_at
 RUN = 10
 
 
-def in_runs(statement: s.Directed, hint: Directive, fresh: Fresh) -> s.Directed:
+def in_runs(
+    statement: s.Directed, function: s.Function, hint: Directive, fresh: Fresh
+) -> s.Directed:
     """The run goes below the loops that its loop holds, so that threads stay side by side."""
     loop, form = statement.body, counted(statement.body)
     clauses = {clause.name for clause in statement.directive.clauses}
     if form is None or not isinstance(loop, s.Loop):
         raise Obstacle("the number of its iterations is not known when it starts")
-    if clauses & {"lastprivate", "linear", "ordered", "tile"} or not form.declares:
-        raise Obstacle("its counter is declared outside it, or a clause relies on its iterations")
+    for name in sorted(clauses & {"lastprivate", "linear", "ordered", "tile"}):
+        raise Obstacle(f"its `{name}` clause relies on its iterations")
+    if not form.declares and (form.counter.key or _is_read_outside(function.body, form.counter)):
+        raise Obstacle(f"its counter `{form.counter.name}` is also used outside its loops")
     innermost = loop
     while inner := _only_loop(innermost, form.counter):
         innermost = inner
+    check_divisible(replace(loop, body=innermost.body))
     run, turn = (
         new_variable(fresh(f"{form.counter.name}_{role}"), kind, const=False)
         for role, kind in (("run", LONG), ("turn", t.INT))
@@ -60,6 +66,16 @@ def in_runs(statement: s.Directed, hint: Directive, fresh: Fresh) -> s.Directed:
     nest = substituted(loop.body, lambda node: new if node is innermost.body else None)
     runs = counting(run, number(0), combined(combined(trips, "+", RUN - 1), "/", RUN))
     return replace(statement, body=loop_of(runs, nest))
+
+
+def _is_read_outside(node: e.Node, counter: e.Variable) -> bool:
+    """Of the loops that set it."""
+    form = counted(node) if isinstance(node, s.Loop) else None
+    if form is not None and form.counter is counter:
+        return False
+    if isinstance(node, e.Expr):
+        return counter in mentioned_variables(node)
+    return any(_is_read_outside(child, counter) for child in children(node))
 
 
 def _only_loop(outer: s.Loop, counter: e.Variable) -> s.Loop | None:
