@@ -179,6 +179,16 @@ def test_each_thread_adds_its_share(convert):
     assert "`s` stays floating point" in convert("range(x, 0, 1)", code).messages
 
 
+def test_attribute_on_a_sum_only_says_where_it_starts():
+    text = """float other(int);
+float f(float x __attribute__((annotate("scalar(range(0, 1))")))) {
+  float sum __attribute__((annotate("scalar(range(0, 1))"))) = 0;
+  for (int i = 0; i < 9; i++) sum += x * x + other(i);
+  return sum;
+}"""
+    assert "`sum` stays floating point" in lowered("a.c", text).messages
+
+
 OUTSIDE = """float f(const float *a, const int *k, int n) {
   float sum = 0;
   for (int i = 0; i < n; i++)

@@ -180,6 +180,11 @@ class Calls:
         )
         if not is_pure:
             self._note(values)
+        filled = signature is not None and self._fills(call, signature, values)
+        values = [
+            x._replace(slips=True) if isinstance(x, Pointer) and self._memory.is_inexact(x) else x
+            for x in values
+        ]
         if signature is None:
             for cell, _ in (
                 target for x in values if isinstance(x, Pointer) for target in x.targets
@@ -191,7 +196,7 @@ class Calls:
             )
             if not (named and is_standard(named)):
                 self._memory.forget_escaped(values)
-        elif not self._fills(call, signature, values):
+        elif not filled:
             effects = (signature.effect_on(index).action for index in range(len(values)))
             self._forget(
                 [
@@ -267,7 +272,7 @@ class Calls:
         value = machine.unknown(call.type, None if t.is_integer(call.type) else stated)
         if isinstance(value, Number):
             if named and named.name == "rand" and signature:
-                value = integer(Interval(0.0, 2.0**31 - 1))
+                value = integer(Interval(0.0, 2.0**31 - 1))._replace(usual=2.0**30)
             if not stated and (span := _known_span(library_name(call), values)):
                 value = value._replace(span=span, usual=span.magnitude)
             if t.is_floating(call.type):
@@ -281,18 +286,7 @@ class Calls:
                     else []
                 )
             value = unexplained(value, [x for x in values if isinstance(x, Number)])
-        return (
-            slipped(value)
-            if any(isinstance(x, Pointer) and self._is_inexact(x) for x in values)
-            else value
-        )
-
-    def _is_inexact(self, pointer: Pointer) -> bool:
-        """Whether the region has written what it points to."""
-        state, objects = self._machine.state, {cell.object for cell, _ in pointer.targets}
-        return pointer.slips or any(
-            cell.object in objects for cell in (*state.values, *state.arrays)
-        )
+        return slipped(value) if any(isinstance(x, Pointer) and x.slips for x in values) else value
 
     def _new_object(
         self,

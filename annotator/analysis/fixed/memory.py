@@ -8,7 +8,7 @@ from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.polynomial import ZERO, Poly
 from ...ir.source import NOWHERE
-from .histories import WHOLE, History, Reading, Write, slipped, written
+from .histories import WHOLE, History, Reading, Write, slipped, writes_since, written
 from .layouts import Path, leaves
 from .machine import Machine, Mode, place_at
 from .roundings import Roundings
@@ -134,6 +134,17 @@ class Memory:
                 at = write.at if is_aligned else Poly.of(Unknown())
                 arrays[other] = History(write._replace(at=at), arrays.get(other))
         machine.instance = instance
+
+    def is_inexact(self, pointer: Pointer) -> bool:
+        """Whether the two runs may differ in what it points into."""
+        state, objects = self._machine.state, {cell.object for cell, _ in pointer.targets}
+        histories = (x for cell, x in state.arrays.items() if cell.object in objects)
+        writes = [x for history in histories for x in writes_since(history, None)]
+        values = [x for cell, x in state.values.items() if cell.object in objects]
+        values += (x.value for x in writes)
+        return any(x.slips for x in writes) or any(
+            x.slips if isinstance(x, Pointer) else x.error.size for x in values
+        )
 
     def new_epoch(self) -> None:
         self._machine.state.values[EPOCH] = self._machine.any_number(t.DOUBLE)

@@ -14,7 +14,7 @@ from ...ir.walk import children, declared_variables, mentioned_variables, walk
 from .calls import ARGUMENTS, RETURN
 from .constants import Known
 from .histories import writes_since
-from .instances import Scene
+from .instances import Instance, Scene
 from .intervals import Interval, enclosing
 from .loops import Intractable
 from .machine import Flip, Machine, Mode, Sight, State, place_at
@@ -85,6 +85,7 @@ def state_ranges(scene: Scene) -> None:
             *declared_variables(instance.body),
             *(instance.function.parameters if instance.caller else ()),
         }
+        updated = _updated(instance)
         for variable in dict.fromkeys(
             [*mentioned_variables(instance.body), *instance.function.parameters]
         ):
@@ -106,12 +107,23 @@ def state_ranges(scene: Scene) -> None:
                 site.stated = site.entry.stated = stated._replace(
                     final=stated.final or (is_own and hinted)
                 )
-                if is_own or stated.final:
+                is_fed = variable in own and variable not in updated
+                if site.stated.final or is_fed:
                     site.limit = enclosing(stated.low, stated.high)
         if instance.caller and (stated_result := scene.range_of(Place(instance.function.name))):
             site = instance.result.site
             site.stated = site.entry.stated = stated_result
             site.limit = enclosing(stated_result.low, stated_result.high)
+
+
+def _updated(instance: Instance) -> set[e.Variable | None]:
+    """Those made from their own values. A range that is not final only says where they start."""
+    stores = (x for x in walk(instance.body) if isinstance(x, e.Assign))
+    return {
+        e.root_variable(x.target)
+        for x in stores
+        if x.operator != "=" or e.root_variable(x.target) in mentioned_variables(x.value)
+    }
 
 
 def _path(type_: t.Type, names: tuple[str, ...]) -> Iterator[str]:

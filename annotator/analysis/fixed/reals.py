@@ -374,7 +374,7 @@ class Reals:
 
     def from_integer(self, site: Site, type_: t.Type, a: Number) -> Number:
         machine, span = self._machine, a.span
-        usual = span.magnitude if span.magnitude < 2**24 else 1.0
+        usual = span.magnitude if span.magnitude < 2**24 else a.usual or 1.0
         token = machine.token("real", a.token, site if site.saturates else None)
         limits = site.range if machine.mode is Mode.SAFETY and site.floating is None else None
         if limits is not None and not limits.covers(Interval(*span[:2])):

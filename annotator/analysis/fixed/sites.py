@@ -131,7 +131,7 @@ class Site:
         exact = fraction is not None and Format(self.bits, fraction).holds(self.range)
         if self.kind in (Kind.INTEGER, Kind.COMPARISON):
             self.bits = self.bits if exact else 64
-        elif usual and size > usual * _HOPELESS_SPREAD:
+        elif usual and size > max(usual * _HOPELESS_SPREAD, _WIDE_SPREAD):
             self.floating = TOO_WIDE
         elif usual and size > usual * _WIDE_SPREAD and self.chosen_bits is None:
             self.bits = 64

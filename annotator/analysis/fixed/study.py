@@ -237,12 +237,10 @@ def _refusal(scene: Scene, found: Pass, stable: Pass, lacking: tuple[Place, ...]
         return Problem(span, message, "raise or drop `max_error`")
     sight: Sight | None = found.sights.get(site)
     within = f", with a range of {sight.span}" if sight else ""
+    advice = "raise `max_error`, or narrow the inputs' ranges"
+    advice += ", or make it a `double`" * (site.floating is not None and site.kind is Kind.STORED)
     held = "floating point" if site.floating is not None else site.format
-    return Problem(
-        site.span,
-        f"{message}: `{site.name}` costs most, in {held}{within}",
-        "raise `max_error`, or narrow the inputs' ranges",
-    )
+    return Problem(site.span, f"{message}: `{site.name}` costs most, in {held}{within}", advice)
 
 
 def _costliest_flip(found: Pass) -> Site:

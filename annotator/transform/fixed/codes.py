@@ -160,10 +160,9 @@ class Coder:
         value = self.call(
             f"from_{kind}", format_.work, format_, value, format_.fraction, *entry.raw_limits()
         )
-        head = f"static inline {self.type_name(format_)} \0({kind} x, const char *where)"
-        text = (
-            f"{self.before_functions}{head} {{\n  {wrapped(f'return {value.text};', '  ', 2)}\n}}\n"
-        )
+        head = f"/* Converts {name}, saturating. */\n{self.before_functions}"
+        head += f"static inline {self.type_name(format_)} \0({kind} x, const char *where)"
+        text = f"{head} {{\n  {wrapped(f'return {value.text};', '  ', 2)}\n}}\n"
         reader = self.declared(text, "read_" + re.sub(r"\W+", "_", name).strip("_"))
         return Code(
             f"{reader}({code.at(ASSIGNMENT)}, {self.label(code.span, entry)})", POSTFIX, format_
