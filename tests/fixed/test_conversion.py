@@ -189,6 +189,16 @@ float f(float x __attribute__((annotate("scalar(range(0, 1))")))) {
     assert "`sum` stays floating point" in lowered("a.c", text).messages
 
 
+def test_what_a_branch_knew_of_a_sum_ends_with_it(convert):
+    code = """float f(float x, float y, float *z) {
+  float sum = x + y;
+  if (x > 0.5f) *z = x + y;
+  if (sum < 1) return x;
+  return 0;
+}"""
+    assert convert("range(x, -1, 1) range(y, -1, 1)", code).value("f()").low == -1
+
+
 OUTSIDE = """float f(const float *a, const int *k, int n) {
   float sum = 0;
   for (int i = 0; i < n; i++)

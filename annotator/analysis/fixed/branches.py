@@ -119,9 +119,7 @@ class Branches:
             return False
         if value.exact is None and (known != value.span or value.maybe_nan):
             state.facts[value.token] = known
-            for operand, inverse in (
-                self._machine.relations.operands.get(value.token, ()) if depth else ()
-            ):
+            for operand, inverse in value.lineage.operands if depth else ():
                 self._restrict(state, operand, inverse(known), depth - 1)
         return True
 

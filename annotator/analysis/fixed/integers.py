@@ -24,7 +24,7 @@ def _lost(*given: Number) -> Error:
 class Integers:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._known: dict[tuple[str, Poly, Poly], Number] = {}
+        self._known: dict[tuple[str, Poly, Poly, bool], Number] = {}
 
     def in_type(self, value: Number, type_: t.Type, *, wraps: bool = True) -> Number:
         limits = type_span(type_)
@@ -65,7 +65,7 @@ class Integers:
             error = a.error.lumped(math.ceil(a.error.size / abs(divisor)))
         if divisor and (exact := a.poly.exact_quotient(b.poly)) is not None:
             return Number(span, error, exact)
-        key = operator, a.poly, b.poly
+        key = operator, a.poly, b.poly, a.span.low >= 0 and b.span.low > 0
         known = self._known.get(key)
         if known is not None and known.span.covers(span):
             return known._replace(span=span, error=error).capped()

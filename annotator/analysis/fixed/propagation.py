@@ -49,6 +49,16 @@ def product(a: Number, b: Number) -> Number:
     return Number(span, error, None, None, a.usual * b.usual, drifts)
 
 
+def signed_product(a: Number, b: Number) -> Number:
+    """`k * x * x` has the sign of `k`."""
+    result = product(a, b)
+    for first, second in ((a, b), (b, a)):
+        if (positive := dict(first.lineage.signs).get(second.token)) is not None:
+            side = Interval(0.0, inf) if positive else Interval(-inf, 0.0)
+            return result._replace(span=result.span.meet(side) or result.span)
+    return result
+
+
 def quotient(a: Number, b: Number) -> Number:
     if not b.span.least:
         error = a.error.plus(b.error).lumped(inf)

@@ -14,12 +14,12 @@ from .functions import CURVES, angle_slopes, angles, stepped
 from .intervals import EVERYTHING, NOUGHT, Interval
 from .machine import Flip, Machine, Mode, Sight
 from .noise import EXACT, Error, greater, linear
-from .propagation import absolute, along, negated, product, quotient, summed
-from .relations import either_sign, roots
+from .propagation import absolute, along, negated, product, quotient, signed_product, summed
+from .relations import either_sign, roots, terms
 from .roundings import Roundings, fraction_of
 from .routines import FUNCTIONS, routine
 from .sites import TOO_WIDE, Site
-from .values import Number, integer, type_span
+from .values import Lineage, Number, integer, type_span
 
 _FRACTION = Interval(0.0, 1.0)
 _ONE_INSTRUCTION = 32
@@ -85,26 +85,16 @@ class Reals:
             if format_ := site.format_for(x.span.plus(other).hull(x.span).hull(y.span), enough):
                 x, y = (self._round.aligned(value, format_, site) for value in given)
                 token = self._machine.token(sign, x.token, y.token)
-                result = exact(x, y)._replace(token=token)
-                if sign < 0 and self._relations.is_fraction(*given):
+                result = exact(x, y)._replace(token=token, made=Lineage(token, terms(x, y, sign)))
+                if sign < 0 and given[1].lineage.floor_of is given[0].token:
                     result = result._replace(span=result.span.meet(_FRACTION) or result.span)
-                other = y.span if sign > 0 else y.span.negated()
-                self._relations.operands[token] = [
-                    (x, other.negated().plus),
-                    (
-                        y,
-                        x.span.negated().plus
-                        if sign > 0
-                        else lambda known: x.span.plus(known.negated()),
-                    ),
-                ]
                 return self._result(site, result, format_, enough, x, y)
         return self._floating(site, type_, exact, a, b)
 
     def multiply(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
         if given := self._fixed(site, a, b):
             x, y = (self._round.factor(value, site) for value in given)
-            full, result = fraction_of(x) + fraction_of(y), self._signed_product(x, y)
+            full, result = fraction_of(x) + fraction_of(y), signed_product(x, y)
             format_ = site.format_for(result.span, full if want is None else min(full, want))
             if (
                 format_
@@ -116,26 +106,16 @@ class Reals:
                 token = self._machine.token("*", x.token, y.token)
                 result = result._replace(token=token, format=Format(128, full))
                 self._relations.note_share(result, *map(self._relations.share, (x, y)))
-                if x.token == y.token:
-                    self._relations.operands[token] = [(x, roots)]
-                result = self._result(
-                    site, self._round.aligned(result, format_, site), format_, full
+                result = result._replace(made=Lineage(token, ((x, roots),) * (x.token == y.token)))
+                result = self._round.aligned(result, format_, site)
+                signs = tuple(
+                    (own.token, by.span.low >= 0)
+                    for own, by in ((x, y), (y, x))
+                    if by.span.low >= 0 or by.span.high <= 0
                 )
-                for scaled, by in ((x, y), (y, x)):
-                    if by.span.low >= 0 or by.span.high <= 0:
-                        self._relations.signs[result.token] = scaled.token, by.span.low >= 0
-                return result
+                result = result._replace(made=result.lineage._replace(signs=signs))
+                return self._result(site, result, format_, full)
         return self._floating(site, type_, product, a, b)
-
-    def _signed_product(self, a: Number, b: Number) -> Number:
-        """`k * x * x` has the sign of `k`."""
-        result = product(a, b)
-        for first, second in ((a, b), (b, a)):
-            token, positive = self._relations.signs.get(first.token, (None, False))
-            if token == second.token:
-                side = Interval(0.0, inf) if positive else Interval(-inf, 0.0)
-                return result._replace(span=result.span.meet(side) or result.span)
-        return result
 
     def divide(self, site: Site, type_: t.Type, a: Number, b: Number, want: int | None) -> Number:
         machine = self._machine
@@ -189,7 +169,7 @@ class Reals:
             result = self._floating(site, type_, exact, a, roundings=0)
         if (a.format is None) == (result.format is None):
             inverse = Interval.negated if name == "-" else either_sign
-            self._relations.operands[result.token] = [(a, inverse)]
+            return result._replace(made=Lineage(result.token, ((a, inverse),)))
         return result
 
     def common(self, site: Site, a: Number, b: Number, held: list[Interval]) -> list[Number] | None:
@@ -342,21 +322,18 @@ class Reals:
         if given and a.format:
             site.format = format_ = Format(a.format.work, min(a.format.fraction, 0))
             self._machine.events.append(Sight(site, span, 0.0, 0, error))
-        floors = self._relations.floors
-        source = floors.get(
-            a.token, a.token if name == "floor" or (name == "trunc" and a.span.low >= 0) else None
-        )
+        is_floor = name == "floor" or (name == "trunc" and a.span.low >= 0)
+        source = a.lineage.floor_of or (a.token if is_floor else None)
         if whole and (a.maybe_nan or not type_span(type_).covers(span)):
             return integer(type_span(type_), error.lumped(error.size and inf))
         if whole:
             result = integer(span, error)
-            floors.update({result.token: source} if span.width else {})
-            return result
-        floors[token] = source
+            return result._replace(made=Lineage(result.token, floor_of=source))
         entry = None if format_ else site.entry
         result = Number(
             span, error, token, format_, span.magnitude, maybe_nan=a.maybe_nan, entry=entry
         )
+        result = result._replace(made=Lineage(token, floor_of=source))
         return self._machine.state.number(result.capped())
 
     def _stepped_error(self, site: Site, a: Number) -> Error:
@@ -381,9 +358,9 @@ class Reals:
             site.saturates = True
             span, token = span.held_to(limits), machine.token("real", a.token, site)
             return machine.state.number(Number(span, EXACT, token, site.format_for(span, 0)))
-        result = Number(span, a.error, token, usual=usual)
+        made = Lineage(token, floor_of=a.lineage.floor_of)
+        result = Number(span, a.error, token, usual=usual, made=made)
         self._relations.integers[token] = a.token
-        self._relations.floors[token] = self._relations.floors.get(a.token)
         if site.floating is None:
             machine.see(site, result, 0)
             if format_ := site.format_for(span, 0):

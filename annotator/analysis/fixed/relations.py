@@ -12,7 +12,6 @@ from .intervals import Interval
 from .noise import Error
 from .values import Number
 
-Inverse = Callable[[Interval], Interval]
 _MARGIN = 1 + 2.0**-30
 
 
@@ -28,12 +27,6 @@ class Total(NamedTuple):
 
 class Relations:
     def __init__(self) -> None:
-        self.operands: dict[Hashable, list[tuple[Number, Inverse]]] = {}
-        """What a span of the result says of each, so that a test narrows them too."""
-        self.signs: dict[Hashable, tuple[Hashable, bool]] = {}
-        """For a product: the factor whose sign it has, or has the opposite of."""
-        self.floors: dict[Hashable, Hashable] = {}
-        """For a whole number: what it is the floor of."""
         self.integers: dict[Hashable, Hashable] = {}
         """For a real number: the integer that it is."""
         self.totals: dict[Hashable, Total] = {}
@@ -54,8 +47,14 @@ class Relations:
             self._shares[value.token] = value.error, total
         return value
 
-    def is_fraction(self, whole: Number, floor: Number) -> bool:
-        return self.floors.get(floor.token) == whole.token
+
+def terms(
+    x: Number, y: Number, sign: int
+) -> tuple[tuple[Number, Callable[[Interval], Interval]], ...]:
+    """What a span of their sum, or difference, says of each."""
+    if sign > 0:
+        return (x, y.span.negated().plus), (y, x.span.negated().plus)
+    return (x, y.span.plus), (y, lambda known: x.span.plus(known.negated()))
 
 
 def either_sign(known: Interval) -> Interval:

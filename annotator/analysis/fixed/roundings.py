@@ -11,7 +11,7 @@ from .intervals import EVERYTHING, NOUGHT, Interval
 from .machine import Machine, Mode, Sight
 from .noise import EXACT, Error, caused_by
 from .sites import Site
-from .values import Number
+from .values import Lineage, Number
 
 SENTINEL = 9999.0
 """A constant from this size up may only stand for "more than any other"."""
@@ -103,9 +103,8 @@ class Roundings:
         token = self._machine.token("floor", value.token, format_.fraction)
         span = value.span.on_grid(format_.fraction, upward=False)
         result = self.moved(value, site, token, format_, span, Interval(-1.0, 0.0))
-        lost = Interval(0.0, format_.step)
-        self._machine.relations.operands[token] = [(value, lost.plus)]
-        return result._replace(origin=value.token)
+        made = Lineage(token, ((value, Interval(0.0, format_.step).plus),))
+        return result._replace(origin=value.token, made=made)
 
     def factor(self, value: Number, site: Site) -> Number:
         """An operand that keeps its own format."""

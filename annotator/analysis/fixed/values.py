@@ -6,7 +6,7 @@ run that gets to the place. An *error* is their difference, where both get there
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,20 @@ from .formats import Format
 from .intervals import EVERYTHING, Interval, enclosing
 from .noise import EXACT, Error, greater
 from .sites import Site
+
+
+class Lineage(NamedTuple):
+    """How a value was made. It rests on the tests that held there, so it goes with the value."""
+
+    token: Hashable = None
+    operands: tuple[tuple[Number, Callable[[Interval], Interval]], ...] = ()
+    """Each with what a span of the result says of it, so that a test narrows them too."""
+    signs: tuple[tuple[Hashable, bool], ...] = ()
+    """For a product: the factors whose sign it has, or has the opposite of."""
+    floor_of: Hashable = None
+
+
+_NO_LINEAGE = Lineage()
 
 
 class Number(NamedTuple):
@@ -37,6 +51,11 @@ class Number(NamedTuple):
     """For a constant: its true value."""
     origin: Hashable = None
     """The token of what it was rounded from."""
+    made: Lineage = _NO_LINEAGE
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.made if self.made.token is self.token else _NO_LINEAGE
 
     @property
     def poly(self) -> Poly:
