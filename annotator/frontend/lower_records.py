@@ -168,6 +168,10 @@ class RecordLowering:
             self._add_field(record, field, facts)
         parts += [field.type for field in record.fields]
         record.hidden |= facts.is_polymorphic and not record.fields
+        builders = (method for method in facts.methods if method.kind == Kind.CONSTRUCTOR)
+        record.constructors = tuple(
+            bool(clang.CXXConstructor_isDefaultConstructor(x)) for x in builders
+        )
         runs_code = bool(facts.special) or facts.default_values
         record.plain = (
             all(map(t.is_plain, parts))

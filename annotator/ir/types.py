@@ -81,6 +81,8 @@ class Record:
     """A union, or a struct with unnamed members: `fields` does not follow its initializer lists."""
     plain: bool = True
     """False for a C++ class whose construction, copying or destruction runs code."""
+    constructors: tuple[bool, ...] = ()
+    """For each one that a C++ class declares: whether it needs no argument."""
     hidden: bool = False
     """It may hold pointers that `fields` does not list, as most library classes do."""
     container: str = ""

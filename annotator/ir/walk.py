@@ -114,6 +114,13 @@ def extreme_called(node: Node) -> str | None:
     return _EXTREMES.get(callee.name) if isinstance(callee, FunctionRef) else None
 
 
+def picks_argument(node: Node) -> bool:
+    """Whether it is a call of `std::min`, `std::max` or `std::clamp`, which gives one of them."""
+    callee = node.callee if isinstance(node, Call) and len(node.arguments) == 3 else None
+    is_clamp = isinstance(callee, FunctionRef) and callee.name == "std::clamp"
+    return is_clamp or extreme_called(node) is not None
+
+
 def directives(node: Node) -> Iterator[Directive]:
     return (found.directive for found in walk(node) if isinstance(found, Directed))
 

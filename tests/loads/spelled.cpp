@@ -5,11 +5,14 @@
 #include <cstdio>
 #include <vector>
 
-constexpr int N = 20, T = 10, CHANNELS = 3;
+constexpr int N = 20, T = 10, COLOURS = 3;
 namespace plane {
 typedef short coordinate;
 struct Point {
   coordinate x, y;
+  Point() = default;
+  Point(int both) : x(both), y(both) {}
+  Point &operator+=(const Point &other) { x += other.x, y += other.y; return *this; }
   float norm() const { return x + y; }
 };
 struct Cloud { const Point *points; };
@@ -21,9 +24,10 @@ static void by_reference(plane::Cloud cloud, float *out) {
   auto in = cloud.points;
   #pragma omp target teams distribute parallel for map(to: in[0:N*T]) map(from: out[0:N])
   for (int i = 0; i < N; i++) {
-    out[i] = 0;
+    plane::Point sum(0);
     #pragma annotate approx_loads(in) predictor(PREDICTOR)
-    for (int t = 0; t < T; t++) out[i] += in[t * N + i].norm();
+    for (int t = 0; t < T; t++) sum += in[t * N + i];
+    out[i] = sum.norm();
   }
 }
 
@@ -40,6 +44,7 @@ static void beyond_a_double(const std::vector<std::int64_t> &all, float *out) {
 }
 
 static void by_channel(const float *in, float *out) {
+  const int CHANNELS = COLOURS;
   #pragma annotate approx_loads(in) predictor(PREDICTOR)
   #pragma omp target teams distribute map(to: in[0:N*T]) map(from: out[0:N])
   for (int i = 0; i < N; i++) {
@@ -75,7 +80,7 @@ static void of_a_vector(const std::vector<double> &in, float *out) {
   for (int i = 0; i < N; i++) {
     out[i] = 0;
     #pragma annotate approx_loads(in) predictor(PREDICTOR)
-    for (int t = 0; t < T; t++) out[i] += in.at(t * N + i);
+    for (int t = 0; t < T; t++) out[i] += in.at(std::clamp(t * N + i, 0, N * T));
   }
 }
 
@@ -85,7 +90,7 @@ int main() {
   std::vector<unsigned> pixels(N * T);
   std::vector<float> line(N * T), out(N);
   for (int k = 0; k < N * T; k++) {
-    points[k] = {short(k), 1}, line[k] = k;
+    points[k] = k, line[k] = k;
     longs[k] = k % 2 ? INT64_MAX - 1 - k : INT64_MIN + k;
     pixels[k] = std::min(40 * (k / N), 255) | k << 8;  // its red ends in saturation
   }

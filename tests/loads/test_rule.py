@@ -124,6 +124,7 @@ def test_the_characteristic_loop_gets_the_hint(body, arrays, counter, subject):
         (f"{K} sum += depth(codes[i + k]);", "", "the depth of a recursion"),
         (f"int b = 0; {K} count(in[i + k], &b); sum = w[b];", "", "an address"),
         (f"float (*g)(int) = look_up; {K} sum += g(codes[i + k]);", "", "an address"),
+        (f"{K} sum += in[i + k];", "free(malloc(out[0]));", "the length of an array"),
         (f"char b[9]; {K} sum += in[i + k]; memset(b, 0, sum);", "", "the length of an array"),
         (f"float s[4]; {K} for (int c = 0; c < n; c++) s[c] += in[i + k * n + c];", "", "channels"),
         ("for (int k = 0, j = i; k < n; k++, j++) sum += in[j];", "", "its header is not of"),

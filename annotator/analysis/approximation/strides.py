@@ -12,9 +12,9 @@ from ...ir.arithmetic import fold
 from ...ir.walk import (
     children,
     declared_variables,
-    extreme_called,
     is_step,
     mentioned_variables,
+    picks_argument,
     walk,
 )
 from ..loops.forms import assigned
@@ -49,7 +49,7 @@ class Strides:
                 return 0 if is_array else self._values.get(expr.variable, 0)
             case e.Unary(operator="&"):
                 return self.address(expr.operand)
-            case e.Unary(operator="*", operand=e.Call() as call) if extreme_called(call):
+            case e.Unary(operator="*", operand=e.Call() as call) if picks_argument(call):
                 return self._greatest(_referent(argument) for argument in call.arguments)
             case e.Index() | e.Member() | e.Unary(operator="*"):
                 return self._loaded(expr)

@@ -14,6 +14,7 @@ from ...ir.walk import (
     compiled_children,
     declared_variables,
     is_step,
+    picks_argument,
     walk,
 )
 from ..approximation.discrete import is_load
@@ -57,6 +58,9 @@ class Arrays:
                 yield from self.loads(bound_value(child) if isinstance(node, e.Call) else child)
 
     def _in_address(self, place: e.Expr) -> Iterator[e.Expr]:
+        if isinstance(place, e.Call) and not self._is_getter(place):  # as `sum += in[k]` in C++
+            yield from self.loads(place)
+            return
         for child in children(place):
             is_whole = isinstance(child, e.Expr) and isinstance(child.type, t.RecordType)
             is_getter = isinstance(child, e.Call) and isinstance(place, e.Unary)
@@ -66,6 +70,8 @@ class Arrays:
                 yield from self.loads(child)
 
     def _reads_memory(self, expr: e.Expr) -> bool:
+        if isinstance(expr, e.Unary) and picks_argument(expr.operand):
+            return False
         return is_load(expr) or (isinstance(expr, e.Call) and self._is_getter(expr))
 
     def _body(self, call: e.Call) -> s.Function | None:
@@ -167,6 +173,12 @@ class Arrays:
         return (x for x in (*places, *pointers) if not self.is_own(x))
 
     @cached_property
+    def constants(self) -> dict[e.Variable, e.Expr]:
+        """The function's own `const` integers."""
+        found = _definitions(self.function.body)
+        return {v: value for v, value in found if v.type.const and t.is_integer(v.type)}
+
+    @cached_property
     def written(self) -> dict[str, e.Expr]:
         """By the array's name."""
         return {self.name(place): place for place in reversed(list(self.stores(self.code)))}
@@ -177,15 +189,9 @@ def bound_value(argument: e.Node) -> e.Node:
     if not isinstance(argument, e.Binding) or not (t.pointee(argument.type) or t.VOID).const:
         return argument
     type_ = argument.operand.type
-    is_numbers = isinstance(type_, t.RecordType) and is_open_struct(type_.record)
-    is_value = isinstance(type_, t.ScalarType) or (is_numbers and not t.holds_pointers(type_))
+    is_numbers = isinstance(type_, t.RecordType) and not t.holds_pointers(type_)
+    is_value = isinstance(type_, t.ScalarType) or (is_numbers and not _is_container(type_))
     return argument.operand if is_value else argument
-
-
-def is_open_struct(record: t.Record) -> bool:
-    is_open = not any(x.bits or x.private_to or x.getter or x.type.const for x in record.fields)
-    is_plain = record.plain and not (record.irregular or record.hidden or record.container)
-    return is_open and is_plain and bool(record.fields)
 
 
 def _alternatives(value: e.Expr) -> Iterator[e.Expr]:

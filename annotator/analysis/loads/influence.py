@@ -19,7 +19,7 @@ from ...ir import types as t
 from ...ir.directives import Role
 from ...ir.perforation import shares_loop
 from ...ir.source import Span
-from ...ir.walk import children, extreme_called, is_step, walk
+from ...ir.walk import children, is_step, picks_argument, walk
 from ..approximation.strides import holding_variable
 from ..loops.forms import counted, escapes
 from ..program import Program
@@ -313,7 +313,7 @@ class Influence:
         if body := called(self._program, call, frame.function):
             return self._enter(body, call, values, frame)
         self._note_lengths(call, values)
-        result = self._library_call(call, values)
+        result = self._library_call(call, values, frame)
         for body in self._possible_callees(call, frame.function):
             self._copy(call.type, self._enter(body, call, values, frame), result)
         return result
@@ -330,35 +330,34 @@ class Influence:
         return inner.result
 
     def _possible_callees(self, call: e.Call, caller: s.Function) -> Iterator[s.Function]:
-        """Of a virtual method, a pointer to a function, or a wrapper such as `std::function`."""
+        """Of a virtual method, or a pointer to a function."""
         program, callee = self._program, call.callee
         if isinstance(callee, e.FunctionRef) and callee.virtual:
             methods = program.implementations(callee) or [callee]
             return filter(None, (program.body_of(method, caller) for method in methods))
-        is_wrapper = isinstance(callee, e.FunctionRef) and callee.name.endswith("operator()")
-        if isinstance(callee, e.FunctionRef) and not is_wrapper:
-            return iter(())
-        alike = (x for x in program.unit_of if len(x.parameters) == len(call.arguments))
-        return (x for x in alike if (x.is_lambda if is_wrapper else program.is_address_taken(x)))
+        others = () if isinstance(callee, e.FunctionRef) else program.unit_of
+        alike = (x for x in others if len(x.parameters) == len(call.arguments))
+        return filter(program.is_address_taken, alike)
 
     def _note_lengths(self, call: e.Call, values: list[_Cell]) -> None:
         """As that of `memcpy`."""
         callee = call.callee
         if isinstance(callee, e.FunctionRef):
             signature = self._program.library.find(callee.name, callee.system)
-            ranks = (
-                {x for effect in signature.arguments for x in effect.length} if signature else ()
-            )
+            effects = (*signature.arguments, signature.result) if signature else ()
+            ranks = {rank for effect in effects for rank in effect.length}
             use = Use("the length of an array", call.span)
             self._uses += [(value, use) for rank, value in enumerate(values) if rank in ranks]
 
-    def _library_call(self, call: e.Call, values: list[_Cell]) -> _Cell:
+    def _library_call(self, call: e.Call, values: list[_Cell], frame: _Frame) -> _Cell:
         """All that it is given may reach its result, and what it is given to write."""
         pairs = list(zip(call.arguments, values, strict=True))
         arrays = [(x, cell) for x, value in pairs for cell in _elements(x, value)]
         given = self._mixed([*values, *(cell for _, cell in arrays)])
-        if extreme_called(call):
+        if picks_argument(call):
             return _Cell({_TARGET: given})
+        if frame.in_kernel and isinstance(call.callee, e.FunctionRef) and call.callee.calls_back:
+            self._uses.append((given, Use("a call that cannot be followed", call.span)))
         for argument, cell in arrays:
             if not (t.pointee(argument.type) or argument.type).const:
                 for other, source in arrays:

@@ -24,9 +24,9 @@ from ...ir.walk import (
 )
 from ..loops.forms import escapes
 from ..loops.obstacle import Obstacle
-from .arrays import Arrays, called, is_open_struct
+from .arrays import Arrays, called
 from .influence import Influence
-from .windows import MOST_LANES, Window, along, lanes_round, moves
+from .windows import MOST_LANES, Window, along, fixed_trips, lanes_round, moves
 
 BYTE = t.ScalarType(t.Arithmetic.UNSIGNED, name="unsigned char", size=1)
 _BITWISE = ("&", "|", "^", ">>", "<<", "~")
@@ -61,6 +61,8 @@ class Stream:
     """Such as `.red`, where it loads that of an element."""
     lanes: tuple[s.Loop, ...]
     """The short loops round it. Each of their iterations has a history of its own."""
+    lengths: tuple[int, ...]
+    """Of those loops."""
     channels: tuple[Channel, ...]
     """None at all for bits that are no quantity, which can only be repeated."""
     is_conditional: bool
@@ -134,7 +136,7 @@ def _stream(
     name = arrays.name(load)
     if load not in walk(row.body):
         raise Obstacle("it lies outside the window's inner loop, which is on ", row.span)
-    lanes = lanes_round(load, row)
+    lanes = lanes_round(load, row, arrays)
     if lanes is None:
         raise Obstacle(f"it lies in a further loop, not known to end after {MOST_LANES} iterations")
     channels = tuple(x._replace(type=_in_sight(x.type, arrays)) for x in _channels(load.type, ()))
@@ -148,7 +150,8 @@ def _stream(
     skips = any(any(escapes(loop.body, ("continue",))) for loop in (*window.loops, *lanes))
     is_conditional = skips or any(_may_skip(parent, child) for child, parent in way)
     member = f".{load.field.name}" if isinstance(load, e.Member) else ""
-    facts = name, member, tuple(lanes), channels, is_conditional, statement
+    lengths = tuple(fixed_trips(lane, arrays) or 0 for lane in lanes)
+    facts = name, member, tuple(lanes), lengths, channels, is_conditional, statement
     return Stream((load, *same), _in_sight(load.type, arrays), *facts)
 
 
@@ -176,13 +179,21 @@ def _channels(type_: t.Type, path: tuple[t.Field | int, ...]) -> Iterator[Channe
     elif isinstance(type_, t.ArrayType) and type_.length and (fold(type_.length) or 99) <= 16:
         for index in range(fold(type_.length) or 0):
             yield from _channels(type_.element, (*path, index))
-    elif isinstance(type_, t.RecordType) and is_open_struct(type_.record):
+    elif isinstance(type_, t.RecordType) and _is_numbers(type_.record):
+        if type_.record.constructors and not any(type_.record.constructors):
+            raise Obstacle(f"`{type_.name}` has no default constructor, which its history needs")
         if not path and "(unnamed" in type_.name:
             raise Obstacle("its struct has no name, which its history needs")
         for member in type_.record.fields:
             yield from _channels(member.type, (*path, member))
     else:
         raise Obstacle("it is neither a number nor a plain struct of numbers")
+
+
+def _is_numbers(record: t.Record) -> bool:
+    is_open = not any(x.bits or x.private_to or x.getter or x.type.const for x in record.fields)
+    is_plain = record.plain and not (record.irregular or record.hidden or record.container)
+    return is_open and is_plain and bool(record.fields)
 
 
 def _operations_on(

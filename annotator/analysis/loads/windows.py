@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 
 from ...ir import expressions as e
 from ...ir import statements as s
 from ...ir import types as t
+from ...ir.arithmetic import fold
 from ...ir.directives import Directive, Role
 from ...ir.substitution import substituted
 from ...ir.walk import compiled_children, declared_variables, walk
@@ -45,7 +47,7 @@ class Window:
 
     @property
     def trips(self) -> int | None:
-        each = [fixed_trips(loop) for loop in self.loops]
+        each = [fixed_trips(loop, self.arrays) for loop in self.loops]
         return None if None in each else prod(filter(None, each)) * (0 not in each)
 
     @property
@@ -54,15 +56,18 @@ class Window:
         return f"the {'window' if len(names) > 1 else 'loop'} over {' and '.join(names)}"
 
 
-def fixed_trips(loop: s.Loop) -> int | None:
+def fixed_trips(loop: s.Loop, arrays: Arrays) -> int | None:
     """Its header may name constants, as in `constexpr int RADIUS = 2`."""
 
-    def resolved(node: e.Node) -> e.Node | None:
-        if isinstance(node, e.Ref) and node.variable.value is not None:
-            return substituted(node.variable.value, resolved)
+    def resolved(seen: frozenset[e.Variable], node: e.Node) -> e.Node | None:
+        if isinstance(node, e.Ref) and (variable := node.variable) not in seen:
+            value = variable.value or arrays.constants.get(variable)
+            if value is not None:
+                known = substituted(value, partial(resolved, seen | {variable}))
+                return node if fold(known) is None else known
         return node if node is loop.body else None
 
-    return known_trips(substituted(loop, resolved))
+    return known_trips(substituted(loop, partial(resolved, frozenset())))
 
 
 def moves(place: e.Expr, strides: Strides) -> float:
@@ -75,10 +80,12 @@ def along(loop: s.Loop) -> Strides:
     return Strides(loop.body, carried_by(loop))
 
 
-def lanes_round(load: e.Expr, loop: s.Loop) -> list[s.Loop] | None:
+def lanes_round(load: e.Expr, loop: s.Loop, arrays: Arrays) -> list[s.Loop] | None:
     """The loops within it that hold the load; None unless they are short, as over colours."""
     inner = [x for x in walk(loop.body) if isinstance(x, s.Loop) and load in walk(x)]
-    trips = [fixed_trips(x) if load in walk(x.body) and is_regular(x) else None for x in inner]
+    trips = [
+        fixed_trips(x, arrays) if load in walk(x.body) and is_regular(x) else None for x in inner
+    ]
     return inner if all(trips) and prod(filter(None, trips)) <= MOST_LANES else None
 
 
@@ -156,8 +163,10 @@ class Search:
         inner = [x for x in _outermost_loops(loop.body) if self._has_series(x)]
         if len(inner) == 1 and self._is_row(inner[0], loop):
             return Window((loop, inner[0]), self.arrays)
-        direct = (x for x in self._series(loop) if lanes_round(x, loop) is not None)
-        is_outermost = all(lanes_round(x, loop) is not None for y in inner for x in self._series(y))
+        direct = (x for x in self._series(loop) if lanes_round(x, loop, self.arrays) is not None)
+        is_outermost = all(
+            lanes_round(x, loop, self.arrays) is not None for y in inner for x in self._series(y)
+        )
         return Window((loop,), self.arrays) if any(direct) and is_outermost else None
 
     def _series(self, loop: s.Loop) -> list[e.Expr]:
@@ -183,7 +192,9 @@ class Search:
         changed = {x.variable for x in assigned(outer) if isinstance(x, e.Ref)}
         if not changed.union(declared_variables(outer)).isdisjoint(form.inputs):
             return False
-        return any(lanes_round(load, inner) is not None for load in self._series(inner))
+        return any(
+            lanes_round(load, inner, self.arrays) is not None for load in self._series(inner)
+        )
 
     @staticmethod
     def _is_over_channels(inner: s.Loop, outer: s.Loop) -> bool:

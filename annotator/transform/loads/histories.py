@@ -13,8 +13,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from ...analysis.loads.streams import Channel, Stream, steps_on
-from ...analysis.loads.windows import MOST_LANES, fixed_trips
-from ...analysis.loops.forms import counted
+from ...analysis.loads.windows import MOST_LANES
+from ...analysis.loops.forms import Counted, counted
 from ...analysis.paths import number
 from ...ir import expressions as e
 from ...ir import statements as s
@@ -102,7 +102,7 @@ class History:
         self._predictor = request.predictor if stream.channels else "last"
         self._stem = re.sub(r"\W+", "_", stream.array + stream.member).strip("_")
         self._lanes = list(filter(None, map(counted, stream.lanes)))
-        self._lengths = list(map(_length, stream.lanes))
+        self._lengths = list(map(_length, self._lanes, stream.lengths))
         self._variables: dict[str, e.Expr] = {}
         self.declarations: list[s.Stmt] = []
         """Complete once `record` and `predict` have been called."""
@@ -224,12 +224,10 @@ def _as(type_: t.Type, value: e.Expr) -> e.Expr:
     return value if is_same and not t.is_unsigned(value.type) else e.Cast(type_, value)
 
 
-def _length(lane: s.Loop) -> e.Expr:
+def _length(form: Counted, trips: int) -> e.Expr:
     """In C, a `const int` cannot give an array its length."""
-    form = counted(lane)
-    assert form is not None
     length = count_of(form)
-    return length if fold(length) is not None else number(fixed_trips(lane) or 0)
+    return length if fold(length) is not None else number(trips)
 
 
 def _distance(high: e.Expr, low: e.Expr) -> e.Expr:
@@ -276,7 +274,7 @@ def _zero(type_: t.Type) -> e.Expr:
     if isinstance(type_, t.ArrayType):
         return e.Initializer(type_, (_zero(type_.element),), ("",))
     if isinstance(type_, t.RecordType):
-        members = type_.record.fields
+        members = [] if type_.record.constructors else type_.record.fields
         return e.Initializer(type_, tuple(_zero(x.type) for x in members), ("",) * len(members))
     return number(0)
 
