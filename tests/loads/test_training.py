@@ -151,3 +151,23 @@ def test_a_run_that_fails_stores_nothing(samples):
     done = annotate("train", "temporal.c")
     assert done.returncode == 2 and "pass --args" in done.stderr and "Traceback" not in done.stderr
     assert not list(Path().glob("*.json"))
+
+
+def test_the_instances_of_a_template_share_a_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.cpp").write_text("""#include <stdio.h>
+    static float in[99], out[50];
+    template <int R> void blur() {
+      #pragma omp target teams distribute parallel for
+      for (int i = 0; i < 50; i++) {
+        #pragma annotate approx_loads(in) predictor(texture)
+        #ifdef UNROLL
+        #pragma unroll
+        #endif
+        for (int k = 0; k < R; k++) out[i] += in[i + k];
+      }
+    }
+    int main() { for (int i = 0; i < 99; i++) in[i] = i; blur<5>(), blur<9>(), printf("%f", *out); }
+    """)
+    training = api.train(["a.cpp"], options=api.Options(isolated=True, in_process=True))
+    assert [loop.pairs for loop in training.loops] == [50 * (3 + 7)] and training.error < 1e-3

@@ -97,7 +97,9 @@ class Series:
         called = (x for _, body in arrays.callees(loop) for x in arrays.program.closure(body))
         code = [loop, *dict.fromkeys(function.body for function in called)]
         nodes = (node for part in code for node in walk(part))
-        values = [node.value for node in nodes if isinstance(node, e.Constant | e.Literal)]
+        # The instances of a template for several sizes are one text, and are trained as one.
+        shared = (x for x in nodes if not (isinstance(x, e.Constant) and x.template))
+        values = [node.value for node in shared if isinstance(node, e.Constant | e.Literal)]
         kinds = [(x.type.kind.value, x.type.size) for y in self.streams for x in y.channels]
         text = "".join("".join(map(to_c, code)).split())
         return sha256(repr((text, values, kinds, self.tables)).encode()).hexdigest()[:16]
