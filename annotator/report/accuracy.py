@@ -110,9 +110,12 @@ def _writing_lines(tuning: AccuracyTuning, writes: bool) -> Iterator[str]:
     for choice in tuning.winner.choices if tuning.winner else ():
         site = tuning.sites[choice.site]
         yield f"  {site.path}:{site.line}: {choice.text}"
-    changed = listing(file.path for file in tuning.outcome.files if file.changed)
+    files = tuning.outcome.files
+    changed = listing(file.path for file in files if file.changed)
     if changed and tuning.winner:
         yield f"Wrote {changed}." if writes else "Nothing was written."
+    elif any(file.after.count(b"exact") > file.before.count(b"exact") for file in files):
+        yield f"{'Turned' if writes else 'Turn'} fixed point off in {changed}, by the word `exact`."
     elif changed:
         yield f"{'Took' if writes else 'Take'} the earlier approximations out of {changed}."
     elif tuning.winner and not tuning.outcome.failed:
