@@ -38,9 +38,9 @@ def train_deltas(
     exact = without_approximation(options)
     hinting = replace(exact, extend_select=(*exact.extend_select, RULE), ignore=options.ignore)
     training = api.train(files, settings, hinting if RULE in named else exact)
-    if not (training.loops or training.findings or RULE in named):
+    if training == api.Training() and RULE not in named:
         training = api.train(files, settings, hinting)  # the hints may be written afterwards
-    if not training.loops and not training.findings:
+    if training == api.Training():
         return None
     try:
         replace_all(training.files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
+from math import inf
 from typing import NamedTuple
 
 from annotator.analysis.approximation.feedback import Feedback, feedback
@@ -20,6 +21,7 @@ from annotator.edits.lines import starts_line
 from annotator.ir import statements as s
 from annotator.ir.directives import Directive
 from annotator.ir.load_hints import Request, request_in
+from annotator.ir.perforation import shares_loop
 from annotator.ir.source import Span
 from annotator.ir.walk import directives
 from annotator.spelling import counted
@@ -27,7 +29,8 @@ from annotator.spelling import counted
 from ..nests import declined
 
 RULE = "approx-loads"
-_FEWEST_ITERATIONS = 3
+_FEWEST_ITERATIONS, _MOST_FOR_ONE_THREAD = 3, 128
+_ANYWAY = "to predict its loads all the same, write `#pragma annotate approx_loads` above it"
 _IN_RUNS = "`#pragma annotate approx_loads(ARRAY)` above it gives each thread a run of iterations"
 
 
@@ -111,7 +114,11 @@ class Candidates:
         if window.trips is not None and window.trips < _FEWEST_ITERATIONS:
             raise Obstacle(f"it has only {counted(window.trips, 'iteration')}")
         holders = takewhile(_is_loop_directive, self.survey.holders(function)[window.loop])
-        place = [window.loop, *holders][-1].span
+        whole = [window.loop, *holders][-1]
+        shared = (x for x in directives(whole) if shares_loop(x) and x.name != "omp simd")
+        if (window.trips or inf) > _MOST_FOR_ONE_THREAD and any(shared):
+            raise Obstacle("threads share it now, and one would have to run it all", advice=_ANYWAY)
+        place = whole.span
         if not (window.loop.exact or is_under_if(window.loop)):
             raise Obstacle("it comes from a macro")
         series, passed_over = self.survey.choose(window)

@@ -138,6 +138,11 @@ def test_the_characteristic_loop_gets_the_hint(body, arrays, counter, subject):
         (f"{K} {{ sum += in[i + k]; if (k > n) break; }}", "", "it may stop early"),
         ("int k = 0; while (k < n) sum += in[i + k++];", "", "not known when it starts"),
         ("\nfor (int k = 0; k < 2; k++) sum += in[i + k];", "", "only 2 iterations"),
+        (
+            "\n#pragma acc loop reduction(+:sum)\nfor (int k = 0; k < n; k++) sum += in[i * n + k];",
+            "",
+            "threads share it now",
+        ),
         ("sum = in[i];", "", "no thread combines a series of loads"),
     ],
 )

@@ -171,3 +171,10 @@ def test_the_instances_of_a_template_share_a_table(tmp_path, monkeypatch):
     """)
     training = api.train(["a.cpp"], options=api.Options(isolated=True, in_process=True))
     assert [loop.pairs for loop in training.loops] == [50 * (3 + 7)] and training.error < 1e-3
+
+
+def test_a_hint_on_the_host_needs_no_table(write):
+    text = RATIOS.replace("#pragma omp", "// ").replace("predictor(texture) RETRAIN", "")
+    done = annotate("train", write("host.c", text), "--ignore", "offload")
+    assert done.returncode == 0 and "needs no table" in done.stdout
+    assert not list(Path().glob("*.json"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -28,6 +29,8 @@ from ..probed import build_probed, check_ending
 from .fitting import ENTRY, Histories, fit
 
 _VARIABLE = "ANNOTATE_DELTAS"
+_HINT = re.compile(rb"\bannotate\b.*\bapprox_loads\b")
+_NOT_IN_A_KERNEL = "no kernel predicts its loads; a hinted loop on the host needs no table"
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ def train_sources(
 ) -> Training:
     probes = with_load_probes(contents, options)
     if not probes.loops:
-        return Training(findings=probes.findings)
+        is_hinted = any(_HINT.search(data) for data in contents.values())
+        return Training(notes=(_NOT_IN_A_KERNEL,) * is_hinted, findings=probes.findings)
     with tempfile.TemporaryDirectory(prefix="annotate-") as name:
         trainer = _Trainer(probes, list(contents), settings, options, Path(name).resolve())
         return trainer.run(measures)
