@@ -96,11 +96,13 @@ def _summary(study: Study) -> tuple[str | Span, ...]:
             study.flips[0],
             f"; if none flips, {rounded_up(study.stable_bound)}",
         )
-    elif lost := [
-        x.name
-        for x in study.values
-        if x.is_output and x.bound and x.bound >= max(-x.low, x.high) / 2
-    ]:
+    elif study.bound is not None and (
+        lost := [
+            x.name
+            for x in study.values
+            if x.is_output and x.bound and x.bound >= max(-x.low, x.high) / 2
+        ]
+    ):
         parts += (f", which is no better than the range of `{lost[0]}`",)
     return parts
 

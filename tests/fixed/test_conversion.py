@@ -199,6 +199,42 @@ def test_what_a_branch_knew_of_a_sum_ends_with_it(convert):
     assert convert("range(x, -1, 1) range(y, -1, 1)", code).value("f()").low == -1
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "body"),
+    [
+        ("a.c", "", "return ((-1 < 1u ? 1 : 1000) + (0u - 1) / 1000000u) * x;"),
+        ("a.c", "struct B { unsigned k : 3; };", "struct B b = {7}; b.k++; return (8 - b.k) * x;"),
+        (
+            "a.c",
+            "",
+            "float v = x * 1e-12f; while (v < 0.5f) v *= 2; return v * pow(0.1, 3) * 1000;",
+        ),
+        ("a.cpp", "struct S { float a, g = 500.f; };", "S s{x}; return s.a * s.g;"),
+        (
+            "a.cpp",
+            "struct A { float a; }; struct S : A { float b; };",
+            "S s; s.a = s.b = x; return s.a * s.b;",
+        ),
+        (
+            "a.cpp",
+            "float &pick(float &a, float &b) { return a < 9 ? a : b; }",
+            "float a = x, b = 1; pick(a, b) *= 500; return a + b;",
+        ),
+    ],
+)
+def test_corner_of_the_language(write, name, before, body):
+    text = f"""#include <math.h>
+#include <stdio.h>
+{before}
+#pragma annotate fixed range(x, 1e-12, 1)
+float f(float x) {{ {body} }}
+int main(void) {{ printf("%g", f(0.75f)); return 0; }}
+"""
+    texts = text, lowered(name, text).text
+    old, new = (float(subprocess.check_output([built(name, x, *SANITIZED)])) for x in texts)
+    assert new == pytest.approx(old, rel=1e-4)
+
+
 OUTSIDE = """float f(const float *a, const int *k, int n) {
   float sum = 0;
   for (int i = 0; i < n; i++)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...ir import expressions as e
 from ...ir import types as t
 from ...ir.arithmetic import fold
+from ...ir.walk import children
 from .formats import MOST_FRACTION, Format, fitting
 from .functions import CURVES, library_name, mathematical
 from .intervals import Interval, enclosing
@@ -93,7 +94,9 @@ class Constants:
             whole = fold(expr)
             if whole is not None:
                 span = enclosing(whole)
-                return Known(span, span) if type_span(expr.type).covers(span) else None
+                parts = (x for x in children(expr) if isinstance(x, e.Expr) and fold(x) is not None)
+                wraps = not type_span(expr.type).covers(span) or not all(map(of, parts))
+                return None if wraps else Known(span, span)
         elif not t.is_floating(expr.type) or (expr.type.size or 0) > 8:
             return None
         match expr:

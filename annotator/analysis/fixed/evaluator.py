@@ -151,8 +151,8 @@ class Evaluator:
         if all(cell.object.type is element and not cell.path for cell, _ in pointer.targets):
             self.memory.allocated(pointer, element, self.shape(expr))
             return pointer
-        for cell, _ in pointer.targets:
-            cell.object.escaped = True
+        for cell, _ in pointer.targets:  # what is written as another type is no input
+            cell.object.escaped, cell.object.place = True, None
         return self.machine.unknown(expr.type)
 
     def _binary(self, expr: e.Binary, want: int | None) -> Value:

@@ -15,6 +15,7 @@ from ...ir.walk import (
     declared_variables,
     directives,
     free_variables,
+    is_step,
     mentioned_variables,
     statements_of,
     walk,
@@ -125,6 +126,8 @@ class Scene:
         self.count, self.saturating = 1, 0
         self.patience = _PATIENCE
         """How many operations a pass may evaluate before it hurries."""
+        self.writes_bits = False
+        """A bit-field wraps, so nothing is known of one once any is written."""
         self.note_constants(function)
         nearby = (*directives(region.statement), *(x.directive for x in region.around))
         self.has_kernels = any(x.role is Role.KERNEL for x in nearby)
@@ -136,6 +139,7 @@ class Scene:
         return request
 
     def note_constants(self, function: s.Function) -> None:
+        self.writes_bits |= any(map(_stores_bits, walk(function.body)))
         changed = assigned_in(function.body)
         for node in walk(function.body):
             for variable, value in node.declarators if isinstance(node, s.Declare) else ():
@@ -301,6 +305,15 @@ class Scene:
         if has_state(function.body):
             return "it has a static variable"
         return None
+
+
+def _stores_bits(node: e.Node) -> bool:
+    if isinstance(node, e.Initializer) and isinstance(
+        inner := t.innermost(node.type), t.RecordType
+    ):
+        return any(x.bits for x in inner.record.fields)
+    target = children(node)[0] if isinstance(node, e.Assign) or is_step(node) else None
+    return isinstance(target, e.Member) and bool(target.field.bits)
 
 
 def has_state(body: s.Stmt) -> bool:

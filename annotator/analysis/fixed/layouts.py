@@ -11,6 +11,11 @@ from ...ir import types as t
 from ...ir.arithmetic import fold
 
 Path = tuple[str, ...]
+_BESIDE_FIELDS = re.compile(
+    r"/\*.*?\*/|//[^\n]*|\)[\w\s]*\{(?:[^{}]|\{[^{}]*\})*\}|::|operator\W+|\bpublic:", re.S
+)
+_MORE_THAN_FIELDS = re.compile(r"[=:]|\w\{[^;]*\}\s*[;,]")
+"""In a struct's text: a base class or a member's default, which a twin would lack."""
 _PLACED = "placed"
 
 
@@ -61,10 +66,20 @@ def is_convertible(type_: t.Type) -> bool:
     record = type_.record
     if record.irregular or record.hidden or record.container or not record.plain:
         return False
+    if _has_more_than_fields(type_):
+        return False
     return not t.holds_pointers(type_) and all(
         x.bits is None and x.name.isidentifier() and length_of(x.type) and is_convertible(x.type)
         for x in record.fields
     )
+
+
+def _has_more_than_fields(type_: t.Type) -> bool:
+    if not isinstance(inner := t.innermost(type_), t.RecordType):
+        return False
+    text = _BESIDE_FIELDS.sub("", inner.record.span.text).replace("{", "", 1)
+    own = _MORE_THAN_FIELDS.search(text) and not any(x.bits for x in inner.record.fields)
+    return bool(own) or any(_has_more_than_fields(x.type) for x in inner.record.fields)
 
 
 def holds_reals(type_: t.Type) -> bool:
@@ -79,6 +94,9 @@ def placed(type_: t.Type, listed: e.Initializer) -> list[tuple[Part, e.Expr]]:
     if _PLACED not in listed.__dict__:
         found: list[tuple[Part, e.Expr]] = []
         _braced(Part((), type_, 0, 1), listed, found)
+        given = sum(count or 0 for part, _ in found for _, _, count, _ in leaves(part.type))
+        if _has_more_than_fields(type_) and given != sum(x[2] or 0 for x in leaves(type_)):
+            raise Irregular  # what is left out need not be zero
         listed.__dict__[_PLACED] = [(part, _converted(value, part.type)) for part, value in found]
     known: list[tuple[Part, e.Expr]] = listed.__dict__[_PLACED]
     return known

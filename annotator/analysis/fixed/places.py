@@ -10,7 +10,7 @@ from ...ir.arithmetic import fold
 from ...ir.fixed import Range
 from ...ir.polynomial import ONE, Poly
 from ...ir.walk import is_lvalue
-from .histories import WHOLE
+from .histories import WHOLE, slipped
 from .intervals import Interval
 from .layouts import Irregular, length_of, placed
 from .machine import whole_numbers
@@ -31,6 +31,7 @@ class Places:
         self._columns: dict[tuple[Poly, int], Poly] = {}
         self.addressed: set[e.Expr] = set()
         """The operands of `&`, which may be just past the end of a row."""
+        self._either: dict[e.Expr, e.Expr] = {}
         self._clamps: dict[object, Number] = {}
 
     def temporary(self, key: object, type_: t.Type) -> Pointer:
@@ -62,9 +63,11 @@ class Places:
                 return self.address(
                     next(x for x in vars(expr).values() if isinstance(x, e.Expr) and is_lvalue(x))
                 )
-        if is_lvalue(expr):
-            self._evaluator.unmodelled(expr)
-            return self._evaluator.pointer(e.Cast(t.pointer_to(t.VOID), e.Literal(t.INT, 1, "1")))
+        if isinstance(expr, e.Choice) and is_lvalue(expr):
+            if expr not in self._either:
+                arms = [e.Unary(t.pointer_to(x.type), "&", x) for x in (expr.then, expr.otherwise)]
+                self._either[expr] = e.Choice(arms[0].type, expr.test, arms[0], arms[1])
+            return self._evaluator.pointer(self._either[expr])
         place = self.temporary(expr, expr.type)
         self.put(place, expr.type, self._evaluator.shape(expr), expr)
         return place
@@ -102,6 +105,8 @@ class Places:
         place = self.address(expr)
         if not t.is_scalar(expr.type):
             return place
+        if isinstance(expr, e.Member) and expr.field.bits and self._scene.writes_bits:
+            return slipped(self._machine.any_number(expr.type))
         value = self.load(place, expr.type, self._evaluator.shape(expr), compared=compared)
         cells = [cell for cell, _ in place.targets]
         if t.is_integer(expr.type) and isinstance(value, Number) and len(cells) == 1:

@@ -66,7 +66,12 @@ class Roundings:
         if value.maybe_nan and value.error.size and entry.range:  # a NaN becomes its lower end
             value = value._replace(span=value.span.hull(entry.range))
         span = value.span.on_grid(format_.fraction)
-        result = self.moved(value, entry, token, format_, span, Interval(-0.5, 0.5))
+        steps, whole = Interval(-0.5, 0.5), entry.range or value.span
+        if whole.least and not span.least and not whole.gap:
+            side = Interval(min(whole.least, format_.step), inf)
+            span = span.meet(side if whole.low > 0 else side.negated()) or span
+            steps = Interval(-1.0, 1.0)
+        result = self.moved(value, entry, token, format_, span, steps)
         machine.events.append(Sight(entry, value.span, value.usual, None, result.error))
         return result
 

@@ -87,9 +87,12 @@ class Site:
         return self.format
 
     def raw_limits(self) -> tuple[int, int]:
-        """The integers at which an entry saturates."""
+        """The integers at which an entry saturates. What cannot be 0 is not rounded to it."""
         assert self.range is not None and self.format is not None
-        return raw_limits(self.range, self.format)
+        low, high = raw_limits(self.range, self.format)
+        return max(low, 1) if self.range.low > 0 else low, min(
+            high, -1
+        ) if self.range.high < 0 else high
 
     def learn(self, span: Interval, usual: float, fraction: int | None) -> bool:
         """Takes in what a pass saw. Tells whether that pass rested on a wrong format."""

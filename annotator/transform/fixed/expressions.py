@@ -165,7 +165,7 @@ class ExpressionWriter(OriginalPrinter):
         simpler = self.scene.expanded(self.instance, expr)
         if simpler is None:
             return None
-        parts = self.instance.parts[expr]
+        parts = [] if self.scene.constants.of(simpler) else self.instance.parts[expr]
         fixed = any(
             self._site(x)
             or self._site(x, comparison=True)
