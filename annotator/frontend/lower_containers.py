@@ -56,8 +56,12 @@ def _bytes(storage: e.Expr, count: e.Expr) -> e.Expr:
     return e.Binary(t.SIZE, "*", count, e.SizeOf(t.SIZE, _element_type(storage)))
 
 
-def _fill(storage: e.Expr, count: e.Expr, span: Span) -> e.Expr:
-    return runtime_call("memset", t.VOID, span, storage, ZERO, _bytes(storage, count))
+def _fill(storage: e.Expr, count: e.Expr, value: e.Expr, span: Span) -> e.Expr:
+    """A `memset` has the same extent, but gives the same numbers only for 0."""
+    plain = e.without_casts(value)
+    is_zero = isinstance(plain, e.Literal) and plain.value == 0
+    byte = ZERO if is_zero else e.Opaque(t.INT, e.Reach("a `fill` with other than 0"), span=span)
+    return runtime_call("memset", t.VOID, span, storage, byte, _bytes(storage, count))
 
 
 def access(owner: e.Expr, name: str, given: list[e.Expr], span: Span) -> e.Expr | None:
@@ -76,7 +80,7 @@ def access(owner: e.Expr, name: str, given: list[e.Expr], span: Span) -> e.Expr 
     if name == "empty":
         return e.Binary(t.INT, "==", size, ZERO, span=span)
     if name == "fill" and _is_simple(data) and not has_effects(owner):
-        return in_order([*given, _fill(data, size, span)], span)
+        return in_order([*given, _fill(data, size, given[0], span)], span)
     index: e.Expr | None = {"front": ZERO, "operator[]": given[0] if given else None}.get(name)
     if name == "at":
         check = e.Opaque(t.VOID, e.Reach("`at`", throws=True), span=span)
@@ -130,7 +134,7 @@ def change(owner: e.Expr, name: str, given: list[e.Expr], span: Span) -> e.Expr 
     if name == "emplace_back" and not t.is_scalar(_element_type(pointer)):
         return None
     if name in ("resize", "assign") and given and t.is_integer(given[0].type):
-        kept = _fill(pointer, size, span) if name == "assign" else None
+        kept = _fill(pointer, size, given[-1], span) if name == "assign" else None
         return in_order([*given[1:], _regrow(owner, given[0], span), kept], span)
     if name in ("push_back", "emplace_back", "reserve", "shrink_to_fit", "pop_back", "clear"):
         length = any_value(t.SIZE, span)

@@ -124,6 +124,7 @@ class ObjectLowering:
         if not isinstance(inner, t.RecordType):
             return False
         own = facts is None or bool(facts.special) or facts.default_values
+        own = own and inner.record.container != "array"
         return own or any(self._has_defaults(field.type) for field in inner.record.fields)
 
     def transfer(

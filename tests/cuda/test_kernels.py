@@ -164,3 +164,23 @@ def test_keep_order_gives_the_serial_sums_to_the_last_bit(tmp_path):
         api.write_cuda(api.cuda([path], OPTIONS, CudaOptions(keep_order=keep_order)), folder)
         outputs.append(shimmed.run(shimmed.build(folder)).stdout)
     assert outputs[0] == serial != outputs[1]
+
+
+@pytest.mark.parametrize("value, kernels", [(0, 1), (7, 0)])
+def test_an_array_is_filled_with_its_own_value(write, value, kernels):
+    text = """#include <array>
+    #include <cstdio>
+    int main() {
+      float out[64];
+      #pragma omp target teams distribute parallel for map(from: out)
+      for (int i = 0; i < 64; i++) {
+        std::array<float, 4> row;
+        row.fill(VALUE);
+        out[i] = row[i % 4] + i;
+      }
+      std::printf("%g", out[5]);
+    }"""
+    made = api.cuda([write("fill.cpp", text.replace("VALUE", str(value)))], OPTIONS)
+    api.write_cuda(made, "cuda")
+    assert len(made.kernels) == kernels
+    assert shimmed.run(shimmed.build(Path("cuda"), "NVCCFLAGS=-O0")).stdout == str(value + 5)
