@@ -207,6 +207,9 @@ class Machine:
     def unknown(self, type_: t.Type, stated: Range | None = None) -> Value:
         if t.is_scalar(type_) and t.pointee(type_) is None:
             return self.any_number(type_, stated)
+        return self.somewhere()
+
+    def somewhere(self) -> Pointer:
         return Pointer(((Cell(self.anywhere, (), True), Poly.of(Unknown())),))
 
     def _pointee(self, cell: Cell, type_: t.Type) -> Object:

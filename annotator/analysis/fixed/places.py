@@ -47,6 +47,9 @@ class Places:
             case e.Index():
                 base, index = self._evaluator.pointer(expr.base), self._evaluator.number(expr.index)
                 return self.moved(base, expr.type, self._within_row(expr, index))
+            case e.Member() if _is_out_of_sight(expr):
+                self._evaluator.pointer(expr.base)
+                return self._machine.somewhere()._replace(slips=True)
             case e.Member():
                 count = (
                     self._count(expr.field.type)
@@ -224,3 +227,11 @@ class Places:
             if t.is_scalar(expr.type)
             else place
         )
+
+
+def _is_out_of_sight(member: e.Member) -> bool:
+    """Others share its place, or its class does not list it, as a `std::pair` does not."""
+    whole = e.without_casts(member.base)
+    owners = (t.pointee(x.type) or x.type for x in (member.base, whole))
+    records = (owner.record for owner in owners if isinstance(owner, t.RecordType))
+    return any(x.irregular or (x.hidden and not x.find(member.field.name)) for x in records)

@@ -2,6 +2,7 @@
 #include "driver.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -72,6 +73,23 @@ float lambdas(float x) {
   return times(x + 1) + x * x;
 }
 
+struct Either {
+  union { float first; float second; };
+};
+
+/* within 1e-3, falls back */
+#pragma annotate fixed range(x, -2, 2)
+float unlisted(float x) {
+  std::array<float, 4> filled{};
+  filled.fill(700);
+  std::pair<float, float> pair(300, 2);
+  const float &member = pair.first;
+  Either either;
+  either.first = 100;
+  Either copy = either;
+  return (filled[2] + member + copy.second) * (x * x * 0.25f);
+}
+
 int main() {
   Filter filter;
   TIMES(20) {
@@ -83,6 +101,7 @@ int main() {
     show("methods", out.data(), 2);
     SHOW(containers, containers(values));
     SHOW(method, filter.method(values[0] / 2));
+    SHOW(unlisted, unlisted(values[1]));
     SHOW(lambdas, lambdas(values[0]));
   }
 }
