@@ -12,7 +12,7 @@ from ...ir import statements as s
 from ...ir import types as t
 from ...ir.directives import Directive, Role
 from ...ir.fixed import Region, Request, is_fixed_hint, regions_of
-from ...ir.walk import children, directives, free_variables, walk
+from ...ir.walk import compiled_children, directives, free_variables, walk
 from ..plan.anchors import ignores
 from ..program import Program
 
@@ -124,8 +124,7 @@ class Candidates:
             node, around = below, (*around, *chain)
         elif isinstance(node, s.Directed):
             around = (*around, node)
-        inner = [node.branches[node.active]] if isinstance(node, s.Variants) else children(node)
-        for child in (x for x in inner if isinstance(x, s.Stmt)):
+        for child in (x for x in compiled_children(node) if isinstance(x, s.Stmt)):
             yield from self._inside(child, function, around, kernels=kernels)
 
     def _candidate(
