@@ -15,7 +15,7 @@ from annotator.cuda.results import CudaOptions
 from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings
 from annotator.run.compare import OTHER_ROUNDING, SAME_ARITHMETIC, Tolerance
-from annotator.run.program import DEFAULT_TIMEOUT
+from annotator.run.program import DEFAULT_TIMEOUT, check_files
 from annotator.suffixes import SOURCES
 
 
@@ -80,9 +80,7 @@ def split(arguments: str, option: str = "--args") -> tuple[str, ...]:
 
 def program_files(paths: Sequence[str]) -> list[Path]:
     """For the CUDA back end, which takes no folders."""
-    for path in map(Path, paths):
-        if not path.is_file():
-            raise AnnotateError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    check_files(map(Path, paths))
     return [Path(path) for path in paths]
 
 

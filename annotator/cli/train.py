@@ -6,12 +6,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from annotator.errors import AnnotateError
 from annotator.report.findings import print_findings, to_json
 from annotator.run.accuracy.options import Input
+from annotator.run.program import check_files, check_timeout
 
 from . import deltas, ranges
 from .accuracy import add_output_options
@@ -38,7 +37,8 @@ def make_parser() -> argparse.ArgumentParser:
 def run(arguments: list[str]) -> int:
     args, options = parse(make_parser(), arguments)
     files, given = program_files(args.paths), Input(split(args.args), args.stdin)
-    _check_running(given.stdin, args.timeout)
+    check_files([given.stdin])
+    check_timeout(args.timeout)
     named = {*(options.select or ()), *options.extend_select, *[ranges.RULE] * args.write}
     wanted = named & {deltas.RULE, ranges.RULE}
     parts: list[Part] = []
@@ -62,10 +62,3 @@ def _print(parts: Sequence[Part], form: str) -> None:
     for name, value in (entry for part in parts for entry in part.document.items()):
         document[name] = document[name] + value if isinstance(value, list) else value
     print(to_json({**document, "findings": list(map(asdict, findings))}))
-
-
-def _check_running(stdin: Path | None, timeout: float) -> None:
-    if stdin is not None and not stdin.is_file():
-        raise AnnotateError(f"{stdin}: {'not a file' if stdin.exists() else 'no such file'}")
-    if not 0 < timeout < float("inf"):
-        raise AnnotateError("the time limit must be a positive number of seconds")

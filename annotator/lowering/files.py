@@ -31,7 +31,7 @@ from .text import LEFT_OUT, FileLowering
 TARGETS = ("openmp",)
 _RULE = "lower"
 _HEADER = "openacc.h"
-_OWN_HEADER = re.compile(rb'#\s*include\s*"')
+OWN_HEADER = re.compile(rb'#\s*include\s*"')
 
 
 def lower(
@@ -55,7 +55,7 @@ def lower_sources(
         raise AnnotateError(f"cannot lower to `{to}`; use one of: {', '.join(TARGETS)}")
     options = options or Options()
     # A macro of the program's own headers may make an attribute.
-    may_ask = any(has_hints(data) or _OWN_HEADER.search(data) for data in contents.values())
+    may_ask = any(has_hints(data) or OWN_HEADER.search(data) for data in contents.values())
     if to is not None and not may_ask:
         return in_openmp(contents, options)
     first = expanded(contents, options, "directives")

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from annotator.engine.options import Options
 from annotator.errors import AnnotateError
 from annotator.frontend.directives import uses_openacc
-from annotator.lowering.files import in_openmp, openacc_headers
+from annotator.lowering.files import OWN_HEADER, in_openmp, openacc_headers
 from annotator.lowering.hints import without_clauses
 from annotator.run.device import Device
 
-_OWN_HEADER = re.compile(rb'#\s*include\s*"')
 _KERNEL = re.compile(
     rb'(?:pragma[\s\\]+|Pragma\s*\(\s*")'
     rb"(?:omp[\s\\]+target\b(?![\s\\]+(?:data|enter|exit|update)\b)"
@@ -35,7 +34,7 @@ def count_kernels(data: bytes) -> int:
 
 def with_openacc_headers(contents: Mapping[Path, bytes], flags: Sequence[str]) -> dict[Path, bytes]:
     has_own_headers = any(flag.startswith(("-I", "-i")) for flag in flags) or any(
-        map(_OWN_HEADER.search, contents.values())
+        map(OWN_HEADER.search, contents.values())
     )
     options = Options(compiler_flags=tuple(flags))
     return {**(openacc_headers(contents, options) if has_own_headers else {}), **contents}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shlex
 import signal
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +28,17 @@ _RUNTIME_ERROR = re.compile(
     r"^(?:libgomp: |.*(?:omptarget|PluginInterface.?) (?:fatal )?error(?!: Consult|: Source)).*",
     re.MULTILINE | re.IGNORECASE,
 )
+
+
+def check_files(paths: Iterable[Path | None]) -> None:
+    for path in filter(None, paths):
+        if not path.is_file():
+            raise AnnotateError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+
+
+def check_timeout(seconds: float) -> None:
+    if not (seconds > 0 and math.isfinite(seconds)):
+        raise AnnotateError("the time limit must be a positive number of seconds")
 
 
 class BuildError(AnnotateError):

@@ -14,7 +14,7 @@ from annotator.errors import AnnotateError
 from annotator.run.compare import Comparison, Tolerance, compile_pattern
 from annotator.run.cuda import CudaBuilder, CudaExecutable, find_cuda_device
 from annotator.run.device import Device
-from annotator.run.program import DEFAULT_TIMEOUT, BuildError, Run
+from annotator.run.program import DEFAULT_TIMEOUT, BuildError, Run, check_timeout
 from annotator.run.search import Defines, Measured, Searched, search
 from annotator.run.trials import Runner
 
@@ -98,8 +98,7 @@ def check_tune_options(options: TuneOptions) -> Device:
     """Raises what can be known before anything is generated. Returns the card."""
     if options.stdin and not options.stdin.is_file():
         raise AnnotateError(f"{options.stdin}: no such file")
-    if not (options.timeout > 0 and math.isfinite(options.timeout)):
-        raise AnnotateError("the time limit must be a positive number of seconds")
+    check_timeout(options.timeout)
     if options.repeats < 1:
         raise AnnotateError("--repeats must be at least 1")
     options.tolerance.validate()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -22,6 +21,8 @@ from annotator.run.program import (
     Program,
     build,
     build_with_command,
+    check_files,
+    check_timeout,
 )
 from annotator.run.trials import Runner, Trial, Trials
 from annotator.run.workspace import Allowance, Workspace, locate
@@ -146,16 +147,13 @@ def rounding_note(comparison: Comparison, trials: Sequence[Trial]) -> str:
 
 
 def validate(files: Sequence[Path], options: VerifyOptions) -> None:
-    for path in [*files, *options.originals, *options.link, *filter(None, [options.stdin])]:
-        if not path.is_file():
-            raise AnnotateError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    check_files([*files, *options.originals, *options.link, options.stdin])
     command = options.build_command
     if command is None and all(path.suffix in HEADER_SUFFIXES for path in [*files, *options.link]):
         raise AnnotateError("name the source files of one program")
     if command is not None and "{output}" not in command:
         raise AnnotateError("the build command must leave the program at {output}")
-    if not (options.timeout > 0 and math.isfinite(options.timeout)):
-        raise AnnotateError("the time limit must be a positive number of seconds")
+    check_timeout(options.timeout)
     options.tolerance.validate()
 
 

@@ -137,10 +137,7 @@ def literal(value: int) -> Number:
 def type_span(type_: t.Type) -> Interval:
     if not isinstance(type_, t.ScalarType) or not t.is_integer(type_):
         return EVERYTHING
-    bits = 1 if type_.kind is t.Arithmetic.BOOL else 8 * (type_.size or 8)
-    if type_.kind is t.Arithmetic.SIGNED:
-        return enclosing(-(1 << bits - 1), (1 << bits - 1) - 1)
-    return enclosing(0, (1 << bits) - 1)
+    return enclosing(*((0, 1) if type_.kind is t.Arithmetic.BOOL else t.limits(type_)))
 
 
 def renewed(value: Value) -> Value:

@@ -12,7 +12,7 @@ from annotator.cuda.results import CudaOptions
 from annotator.errors import AnnotateError
 from annotator.run.compare import Tolerance, compile_pattern
 from annotator.run.discovery import DeviceChoice
-from annotator.run.program import DEFAULT_TIMEOUT
+from annotator.run.program import DEFAULT_TIMEOUT, check_files, check_timeout
 
 METRICS = {
     "relative": "average relative error",
@@ -70,13 +70,10 @@ class AccuracyOptions:
 
     def validate(self) -> None:
         self._validate_quality()
-        for path in filter(None, (each.stdin for each in self.inputs)):
-            if not path.is_file():
-                raise AnnotateError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+        check_files(each.stdin for each in self.inputs)
         if self.tuning in self.held_out:
             raise AnnotateError("an input to confirm on must differ from the one to tune on")
-        if not (self.timeout > 0 and math.isfinite(self.timeout)):
-            raise AnnotateError("the time limit must be a positive number of seconds")
+        check_timeout(self.timeout)
         if self.repeats < 1:
             raise AnnotateError("--repeats must be at least 1")
         if self.timer is not None and compile_pattern(self.timer).groups != 1:
